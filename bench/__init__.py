@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers, and the papers' tables. See docs/performance.md."""

@@ -1,0 +1,1 @@
+"""Thin calls into the libraries that bovw is measured against."""

@@ -1,0 +1,1 @@
+"""A module per stage. Each function under `@race` sets up one comparison."""

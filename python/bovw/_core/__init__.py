@@ -1,0 +1,17 @@
+"""The compiled core: the best module that this CPU can run, with a submodule per stage."""
+
+import os
+from importlib import import_module
+
+from joblib import cpu_count
+
+_baseline = import_module("._baseline", __name__)
+
+LEVELS = ("baseline", "avx2") if _baseline.runtime.cpu_has_avx2() else ("baseline",)
+LEVEL = os.environ.get("BOVW_SIMD", "").lower() or LEVELS[-1]
+if LEVEL not in LEVELS:
+    raise ImportError(f"BOVW_SIMD is {LEVEL!r}, but this CPU runs only: {', '.join(LEVELS)}")
+
+_module = import_module(f"._{LEVEL}", __name__)
+_module.runtime.set_usable_cpus(cpu_count())
+globals().update({name: stage for name, stage in vars(_module).items() if name[0] != "_"})

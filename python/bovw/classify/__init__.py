@@ -1,0 +1,1 @@
+"""Classifiers, on signatures and on whole images."""

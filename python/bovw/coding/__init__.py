@@ -1,0 +1,1 @@
+"""Coders: descriptors in, codes over a vocabulary out."""

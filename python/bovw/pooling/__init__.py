@@ -1,0 +1,1 @@
+"""Poolings and layouts: the codes of an image in, a vector per region out."""

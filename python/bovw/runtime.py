@@ -1,0 +1,70 @@
+"""Threads, and what the core was built with."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from bovw import __version__, _core
+from bovw._core import runtime as core
+from bovw.validation import check_integer
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 4096
+
+
+@contextmanager
+def threads(n: int | None) -> Iterator[None]:
+    """Use `n` threads inside the block, in the core and in BLAS. None changes nothing.
+
+    The core's setting belongs to the calling thread. It wins over ``OMP_NUM_THREADS``,
+    threadpoolctl and a container's quota.
+    """
+    if n is None:
+        yield
+        return
+    check_integer("threads", n, 1, MAX_THREADS)
+    previous = core.set_thread_count(n)
+    try:
+        with threadpool_limits(n, user_api="blas"):
+            yield
+    finally:
+        core.set_thread_count(previous)
+
+
+def thread_count() -> int:
+    """The number of threads that the core would use here."""
+    return core.thread_count()
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """``[function(item) for item in items]`` on the core's threads.
+
+    It pays when `function` mostly runs without the GIL (decoding, the core, libsvm). Core calls
+    inside it stay on their thread; with fewer items than threads, they get the threads instead.
+    """
+    if len(items) < thread_count():
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    context = copy_context()
+
+    def run(index: int) -> None:
+        results[index] = context.copy().run(function, items[index])
+
+    core.parallel_for(len(items), run)
+    return results
+
+
+def show_config() -> dict[str, Any]:
+    """The version, the instruction set and the threads in use."""
+    return {
+        "version": __version__,
+        "simd": _core.LEVEL,
+        "simd_available": list(_core.LEVELS),
+        "openmp": core.has_openmp(),
+        "threads": thread_count(),
+    }
