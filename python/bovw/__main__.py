@@ -1,0 +1,5 @@
+import sys
+
+from bovw.cli import main
+
+sys.exit(main())

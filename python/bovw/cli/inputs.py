@@ -1,0 +1,51 @@
+"""How commands take in files: every one is checked before the heavy work starts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bovw.cli.options import ErrorPolicy
+from bovw.cli.terminal import say
+
+if TYPE_CHECKING:
+    from bovw import Dataset
+
+
+def unreadable(paths: Sequence[str], on_error: ErrorPolicy) -> dict[str, str]:
+    """The files to leave out, each with its cause; or an error, if the policy is to stop."""
+    from bovw.io.survey import find_unreadable
+
+    causes = find_unreadable(paths)
+    lines = [cause if path in cause else f"{path}: {cause}" for path, cause in causes.items()]
+    if causes and len(causes) == len(set(paths)):
+        raise ValueError(lines[0] + ("; no other file can be read either" if lines[1:] else ""))
+    if causes and on_error is ErrorPolicy.STOP:
+        others = f" (and {len(lines) - 1:,} more)" if lines[1:] else ""
+        raise ValueError(f"{lines[0]}{others}; --on-error skip leaves such files out")
+    for line in lines:
+        say(f"skipped {line}")
+    return causes
+
+
+def readable_files(
+    inputs: Sequence[Path], on_error: ErrorPolicy
+) -> tuple[list[str], dict[str, str]]:
+    """The files in `inputs`, with folders expanded, and those that were skipped."""
+    from bovw.io.datasets import find_inputs
+
+    paths = find_inputs(inputs)
+    skipped = unreadable(paths, on_error)
+    return [path for path in paths if path not in skipped], skipped
+
+
+def readable_dataset(
+    data: Path, images: Path | None, on_error: ErrorPolicy
+) -> tuple["Dataset", dict[str, str]]:
+    """The labelled files of `data`, and those that were skipped."""
+    from bovw import read_dataset
+
+    dataset = read_dataset(data, images=images)
+    skipped = unreadable(dataset.paths, on_error)
+    if skipped:
+        dataset = dataset.subset([i for i, path in enumerate(dataset.paths) if path not in skipped])
+    return dataset, skipped
