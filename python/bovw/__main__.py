@@ -1,5 +1,3 @@
-import sys
-
 from bovw.cli import main
 
-sys.exit(main())
+main()

@@ -18,9 +18,13 @@ USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
 INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[object]) -> int:
     """Run one command and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    arguments = [str(argument) for argument in arguments]
     if arguments == ["--version"]:
         print(f"bovw {__version__}")
         return 0
