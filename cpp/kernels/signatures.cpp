@@ -1,0 +1,145 @@
+#include "kernels/signatures.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <sstream>
+
+namespace bovw {
+namespace {
+
+constexpr const char* kMalformed = "a CSR matrix has columns out of order or out of range";
+
+template <class Visit>
+auto with_columns(const Signatures& signatures, const Visit& visit) {
+  return signatures.columns32 ? visit(signatures.columns32) : visit(signatures.columns64);
+}
+
+}  // namespace
+
+Signatures Signatures::slice(Index first, Index count) const {
+  Signatures part = *this;
+  part.rows = count;
+  if (is_sparse()) {
+    part.offsets += first;
+  } else {
+    part.values += first * stride;
+  }
+  return part;
+}
+
+double Signatures::density() const {
+  if (is_sparse()) return static_cast<double>(offsets[rows] - offsets[0]) / rows / cols;
+  const Index samples = std::min<Index>(rows * cols, 1024);
+  Index found = 0;
+  for (Index i = 0; i < samples; ++i) {
+    // A large prime step scatters the samples over the columns.
+    found += values[i * rows / samples * stride + i * 2654435761 % cols] != 0;
+  }
+  return static_cast<double>(found) / samples;
+}
+
+BlockReader::BlockReader(const Signatures& signatures, Index first_column)
+    : signatures_(signatures) {
+  if (!signatures.is_sparse()) return;
+  cursors_.assign(signatures.offsets, signatures.offsets + signatures.rows);
+  if (first_column == 0) return;
+  with_columns(signatures, [&](const auto* columns) {
+    for (Index row = 0; row < signatures.rows; ++row) {
+      const auto* last = columns + signatures.offsets[row + 1];
+      cursors_[row] = std::lower_bound(columns + cursors_[row], last, first_column) - columns;
+    }
+  });
+}
+
+Index BlockReader::next_column(Index from) const {
+  if (!signatures_.is_sparse()) return from;
+  return with_columns(signatures_, [&](const auto* columns) {
+    Index next = signatures_.cols;
+    for (Index row = 0; row < signatures_.rows && next > from; ++row) {
+      if (cursors_[row] == signatures_.offsets[row + 1]) continue;
+      const Index column = columns[cursors_[row]];
+      require(column >= from && column < signatures_.cols, kMalformed);
+      next = std::min(next, column);
+    }
+    return next;
+  });
+}
+
+void BlockReader::check_values(const float* values, Index n) const {
+  // Without the sign, floats order as their bits do, with infinity and NaN on top. As unsigned
+  // numbers, the negative ones lie above minus zero.
+  constexpr std::uint32_t kSign = 0x80000000;
+  std::int32_t magnitude = 0;
+  std::uint32_t highest = 0;
+  for (Index i = 0; i < n; ++i) {
+    const auto bits = std::bit_cast<std::uint32_t>(values[i]);
+    magnitude = std::max(magnitude, static_cast<std::int32_t>(bits & ~kSign));
+    highest = std::max(highest, bits);
+  }
+  const float largest = std::bit_cast<float>(magnitude);
+  require(std::isfinite(largest), "signatures contain NaN or infinity");
+  require(signatures_.allow_negative || highest <= kSign,
+          "Negative values in data: the chi-squared and intersection kernels need signatures "
+          "without them; use the linear kernel");
+  if (largest > signatures_.limit) {
+    std::ostringstream message;
+    message << "signatures are too large; the limit is " << signatures_.limit;
+    throw std::invalid_argument(message.str());
+  }
+}
+
+template <class Visit>
+void BlockReader::take_stored(Index row, Block block, const Visit& visit) {
+  with_columns(signatures_, [&](const auto* all_columns) {
+    const Index first = cursors_[row];
+    const auto* columns = all_columns + first;
+    const Index left = signatures_.offsets[row + 1] - first;
+    // Strides forward, since a bisection would jump about in memory that is not yet in cache.
+    Index n = 0;
+    while (n + 16 <= left && columns[n + 15] < block.end) n += 16;
+    while (n < left && columns[n] < block.end) ++n;
+    int disorder = n > 0 && columns[0] < block.begin;
+    for (Index i = 1; i < n; ++i) disorder |= columns[i] <= columns[i - 1];
+    require(!disorder && (n == left || block.end < signatures_.cols), kMalformed);
+    check_values(signatures_.values + first, n);
+    cursors_[row] += n;
+    visit(columns, signatures_.values + first, n);
+  });
+}
+
+const float* BlockReader::dense(Index row, Block block, float* scratch) {
+  if (!signatures_.is_sparse()) {
+    const float* values = signatures_.values + row * signatures_.stride + block.begin;
+    check_values(values, block.size());
+    return values;
+  }
+  std::fill_n(scratch, block.size(), 0.0f);
+  take_stored(row, block, [&](const auto* columns, const float* values, Index n) {
+    for (Index i = 0; i < n; ++i) scratch[columns[i] - block.begin] = values[i];
+  });
+  return scratch;
+}
+
+Index BlockReader::entries(Index row, Block block, std::int32_t* columns, float* values) {
+  Index count = 0;
+  if (signatures_.is_sparse()) {
+    take_stored(row, block, [&](const auto* stored_columns, const float* stored, Index n) {
+      for (Index i = 0; i < n; ++i) {
+        columns[i] = static_cast<std::int32_t>(stored_columns[i] - block.begin);
+      }
+      std::copy_n(stored, n, values);
+      count = n;
+    });
+    return count;
+  }
+  const float* all = dense(row, block, nullptr);
+  for (std::int32_t d = 0; d < block.size(); ++d) {
+    columns[count] = d;
+    count += std::bit_cast<std::uint32_t>(all[d]) << 1 != 0;
+  }
+  for (Index i = 0; i < count; ++i) values[i] = all[columns[i]];
+  return count;
+}
+
+}  // namespace bovw

@@ -1,0 +1,227 @@
+#include "kernels/tile.hpp"
+
+#include <bit>
+
+#include "kernels/terms.hpp"
+#include "runtime/parallel.hpp"
+
+namespace bovw {
+namespace {
+
+constexpr Index kMaxWidth = 8 * kLanes;
+constexpr Index kPanelFloats = 1 << 16;
+constexpr Index kEntryStep = 8;  // a row's entries are padded to whole steps of any width
+constexpr Index kDenseDepth = 512;
+constexpr Index kDenseStride = kDenseDepth + 16;  // so that rows fall in different cache sets
+constexpr int kDenseRows = 6;
+
+BOVW_INLINE void add_to(double* sums, const Floats* run, int vectors) {
+  const float* values = run->data();
+  for (int i = 0; i < vectors * kLanes; ++i) sums[i] += values[i];
+}
+
+// Some rows of y, transposed: [column][row].
+class Panel {
+ public:
+  Panel(const TilePlan& plan, const Signatures& y, Index first_column)
+      : reader(y, first_column),
+        y_(y),
+        width_(plan.width),
+        values_(std::min(plan.depth, y.cols) * plan.width),
+        row_columns_(std::min(plan.depth, y.cols)),
+        row_values_(row_columns_.size()) {}
+
+  template <class Terms>
+  const float* pack(Index first, Block block) {
+    const Index count = std::min(width_, y_.rows - first);
+    if (y_.is_sparse() || count < width_) {
+      std::fill_n(values_.data(), block.size() * width_,
+                  y_.is_sparse() ? Terms::kPreparedZero : 0.0f);
+    }
+    if (y_.is_sparse()) {
+      for (Index j = 0; j < count; ++j) {
+        const Index n = reader.entries(first + j, block, row_columns_.data(), row_values_.data());
+        Terms::prepare(row_values_.data(), n);
+        for (Index e = 0; e < n; ++e) values_[row_columns_[e] * width_ + j] = row_values_[e];
+      }
+    } else {
+      for (Index j = 0; j < count; j += kLanes) {
+        transpose(first + j, std::min<Index>(kLanes, count - j), block, values_.data() + j);
+      }
+      Terms::prepare(values_.data(), block.size() * width_);
+    }
+    return values_.data();
+  }
+
+  BlockReader reader;
+
+ private:
+  void transpose(Index first, Index count, Block block, float* to) {
+    const float* rows[kLanes];
+    for (Index r = 0; r < kLanes; ++r) {
+      rows[r] = r < count ? reader.dense(first + r, block, nullptr) : rows[0];
+    }
+    const Index width = width_;
+    Index d = 0;
+    for (; d + kLanes <= block.size(); d += kLanes) {
+      Eigen::Array<float, kLanes, kLanes> square;
+      BOVW_UNROLL
+      for (int r = 0; r < kLanes; ++r) square.col(r) = load(rows[r] + d);
+      square.transposeInPlace();
+      BOVW_UNROLL
+      for (int c = 0; c < kLanes; ++c) store(to + (d + c) * width, square.col(c));
+    }
+    for (; d < block.size(); ++d) {
+      for (int r = 0; r < kLanes; ++r) to[d * width + r] = rows[r][d];
+    }
+  }
+
+  Signatures y_;
+  Index width_;
+  Buffer<float> values_;
+  Buffer<std::int32_t> row_columns_;
+  Buffer<float> row_values_;
+};
+
+// One row's non-zeros against a panel. A narrow panel gets several chains, to hide latency.
+template <class Terms, int Vectors>
+void add_entries(const std::int32_t* columns, const float* values, Index n, const float* panel,
+                 double* sums) {
+  constexpr int kChains = std::max(1, 4 / Vectors);
+  constexpr Index kRun = 256 * kChains;
+  for (Index first = 0; first < n; first += kRun) {
+    Floats run[kChains][Vectors];
+    BOVW_UNROLL
+    for (int i = 0; i < kChains * Vectors; ++i) run[i / Vectors][i % Vectors] = broadcast(0);
+    for (Index e = first, last = std::min(n, first + kRun); e < last;) {
+      BOVW_UNROLL
+      for (int c = 0; c < kChains; ++c, e += 2) {
+        const Floats x0 = broadcast(values[e]), x1 = broadcast(values[e + 1]);
+        const float* y0 = panel + Index{columns[e]} * Vectors * kLanes;
+        const float* y1 = panel + Index{columns[e + 1]} * Vectors * kLanes;
+        BOVW_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+          Terms::add(run[c][v], x0, load(y0 + v * kLanes), x1, load(y1 + v * kLanes));
+        }
+      }
+    }
+    Floats total[Vectors];
+    BOVW_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      total[v] = run[0][v];
+      BOVW_UNROLL
+      for (int c = 1; c < kChains; ++c) total[v] += run[c][v];
+    }
+    add_to(sums, total, Vectors);
+  }
+}
+
+// Six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16 registers.
+void add_products(const float* rows, Index count, Index depth, const float* panel, Index width,
+                  double* sums) {
+  Floats run[kDenseRows][2];
+  BOVW_UNROLL
+  for (int r = 0; r < kDenseRows; ++r) run[r][0] = run[r][1] = broadcast(0);
+  for (const float* end = rows + depth; rows < end; ++rows, panel += width) {
+    const Floats left = load(panel), right = load(panel + kLanes);
+    BOVW_UNROLL
+    for (int r = 0; r < kDenseRows; ++r) {
+      const Floats value = broadcast(rows[r * kDenseStride]);
+      run[r][0] += value * left;
+      run[r][1] += value * right;
+    }
+  }
+  BOVW_UNROLL
+  for (int r = 0; r < kDenseRows; ++r) {
+    const Floats total[2] = {run[r][0], run[r][1]};
+    if (r < count) add_to(sums + r * width, total, 2);
+  }
+}
+
+// In both sweeps the first panel reads the rows of x, and keeps them if other panels follow.
+template <class Terms>
+void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
+                   bool lower_only, Tile& tile) {
+  static constexpr decltype(&add_entries<Terms, 1>) kByWidth[] = {
+      add_entries<Terms, 1>, add_entries<Terms, 2>, add_entries<Terms, 4>, add_entries<Terms, 8>};
+  const auto add = kByWidth[std::countr_zero(static_cast<unsigned>(plan.width / kLanes))];
+  const bool keep = y.rows > plan.width;
+  BlockReader reader(x, range.begin);
+  Panel panel(plan, y, range.begin);
+  Buffer<std::int32_t> columns((keep ? x.rows : 1) * (std::min(plan.depth, x.cols) + kEntryStep));
+  Buffer<float> values(columns.size());
+  std::vector<Index> starts(x.rows + 1, 0), counts(x.rows);
+  for_each_block(reader, panel.reader, range, plan.depth, [&](Block block) {
+    for (Index first = 0; first < y.rows; first += plan.width) {
+      check_interrupt();
+      const float* packed = panel.pack<Terms>(first, block);
+      for (Index i = lower_only ? first : 0; i < x.rows; ++i) {
+        std::int32_t* row_columns = columns.data() + starts[i];
+        float* row_values = values.data() + starts[i];
+        if (first == 0) {
+          const Index n = counts[i] = reader.entries(i, block, row_columns, row_values);
+          std::fill_n(row_columns + n, kEntryStep, 0);
+          std::fill_n(row_values + n, kEntryStep, 0.0f);
+          Terms::prepare(row_values, round_up(n, kEntryStep));
+          if (keep) starts[i + 1] = starts[i] + round_up(n, kEntryStep);
+        }
+        add(row_columns, row_values, counts[i], packed, tile.panel_sums(i, first));
+      }
+    }
+  });
+}
+
+void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
+                 bool lower_only, Tile& tile) {
+  const bool keep = y.rows > plan.width;
+  BlockReader reader(x, range.begin);
+  Panel panel(plan, y, range.begin);
+  // The last group of rows may reach past the end.
+  Buffer<float> copies(((keep ? x.rows : 0) + kDenseRows) * kDenseStride, 0.0f);
+  for_each_block(reader, panel.reader, range, plan.depth, [&](Block block) {
+    for (Index first = 0; first < y.rows; first += plan.width) {
+      check_interrupt();
+      const float* packed = panel.pack<Products>(first, block);
+      for (Index i = lower_only ? first : 0; i < x.rows; i += kDenseRows) {
+        const Index count = std::min<Index>(kDenseRows, x.rows - i);
+        float* rows = copies.data() + (keep ? i * kDenseStride : 0);
+        for (Index r = 0; first == 0 && r < count; ++r) {
+          float* copy = rows + r * kDenseStride;
+          const float* row = reader.dense(i + r, block, copy);
+          if (row != copy) std::copy_n(row, block.size(), copy);
+        }
+        const Index needed =
+            std::min({plan.width, y.rows - first, lower_only ? i + count - first : y.rows});
+        for (Index j = 0; j < needed; j += 2 * kLanes) {
+          add_products(rows, count, block.size(), packed + j, plan.width,
+                       tile.panel_sums(i, first) + j);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+TilePlan::TilePlan(Measure wanted, const Signatures& x, const Signatures& y) : measure(wanted) {
+  width = kLanes;
+  while (width < std::min(y.rows, kMaxWidth)) width *= 2;
+  // In dense multiply-adds a value: one from the cache costs two, and finding non-zeros about 24.
+  const double sparse_cost = 2 * x.density() * y.rows + (x.is_sparse() ? 0 : 24);
+  skip_zeros = measure != Measure::linear || sparse_cost < y.rows;
+  if (!skip_zeros) width = std::max<Index>(width, 2 * kLanes);
+  depth = skip_zeros ? kPanelFloats / width : kDenseDepth;
+}
+
+Tile::Tile(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
+           bool lower_only)
+    : rows_(x.rows), width_(plan.width), sums_(x.rows * round_up(y.rows, plan.width), 0.0) {
+  const auto sparse = with_terms(plan.measure, []<class T>(T) { return &sweep_entries<T>; });
+  (plan.skip_zeros ? sparse : sweep_dense)(plan, x, y, range, lower_only, *this);
+}
+
+void Tile::operator+=(const Tile& other) {
+  array(sums_.data(), sums_.size()) += array(other.sums_.data(), sums_.size());
+}
+
+}  // namespace bovw
