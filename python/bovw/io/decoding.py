@@ -1,0 +1,119 @@
+"""Image files and Pillow images to upright arrays of their own bit depth."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from bovw.limits import MAX_PIXELS
+
+Size = tuple[int, int]
+Resizing = Callable[[Size], Size]
+
+# Up to here a picture is resized from all its pixels, so that a file and its array agree exactly.
+LARGE_PIXELS = 2_000_000
+# A coarse reduction stops this many times above the wanted size; the smooth filter does the rest.
+REDUCTION_GAP = 2
+
+_DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+# A user's lazy image may reach two threads at once, as itself and as its mirror image.
+_lazy_load = threading.Lock()
+
+
+def check_size(size: Size) -> None:
+    width, height = size
+    if not 0 < width * height <= MAX_PIXELS:
+        raise ValueError(f"an image must have 1 to {MAX_PIXELS:,} pixels; got {width} x {height}")
+
+
+@contextmanager
+def open_image(path: str | os.PathLike[str]) -> Iterator[Any]:
+    """The Pillow image of a file. Whatever goes wrong in the block names the file."""
+    with Path(path).open("rb") as file:
+        try:
+            with Image.open(file) as image:
+                if image.format == "EPS":
+                    raise ValueError("PostScript is a program, and is not run")
+                check_size(image.size)
+                yield image
+        except MemoryError:
+            raise
+        except Exception as error:  # Pillow's decoders raise many types on damaged data
+            raise ValueError(f"cannot read {os.fspath(path)}: {_cause(error, path)}") from error
+
+
+def _cause(error: Exception, path: str | os.PathLike[str]) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        limit = min(MAX_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS))
+        return f"it has more than {limit:,} pixels, which is the limit"
+    if not isinstance(error, UnidentifiedImageError):
+        return str(error) or type(error).__name__
+    if Path(path).stat().st_size == 0:
+        return "the file is empty"
+    return "it is not an image, or not of a kind that Pillow decodes"
+
+
+def upright_size(image: Image.Image) -> Size:
+    # Pillow turns a TIFF by itself.
+    turned = (
+        image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+    )
+    return image.size[::-1] if turned else image.size
+
+
+def decode_file(path: str | os.PathLike[str], resizing: Resizing) -> tuple[np.ndarray, Size]:
+    """The pixels, reduced if the picture is large, and the size that `resizing` wants for it."""
+    with open_image(path) as image:
+        size = upright_size(image)
+        target = resizing(size)
+        if (factor := _reduction(size, target)) > 1:
+            image.draft(None, (image.width // factor, image.height // factor))
+        ImageOps.exif_transpose(image, in_place=True)
+        return _to_array(image, target), target
+
+
+def decode_pillow(image: Image.Image, resizing: Resizing) -> tuple[np.ndarray, Size]:
+    """As `decode_file`, for an image that belongs to the caller and is left as it is."""
+    check_size(image.size)
+    with _lazy_load:
+        image = ImageOps.exif_transpose(image)
+    target = resizing(image.size)
+    return _to_array(image, target), target
+
+
+def _reduction(size: Size, target: Size) -> int:
+    if size[0] * size[1] <= LARGE_PIXELS:
+        return 1
+    return min(size[0] // target[0], size[1] // target[1]) // REDUCTION_GAP
+
+
+def _to_array(image: Image.Image, target: Size) -> np.ndarray:
+    if image.mode in _DEEP_MODES:
+        pixels = np.asarray(image)
+        if (key := image.info.get("transparency")) is not None:
+            return np.dstack([pixels, np.where(pixels == key, 0, 65535).astype(pixels.dtype)])
+        return pixels
+    image = _in_display_mode(image)
+    if (factor := _reduction(image.size, target)) > 1:
+        image = image.reduce(factor)
+    return np.asarray(image)
+
+
+def _in_display_mode(image: Image.Image) -> Image.Image:
+    """`image` as L, LA, RGB or RGBA."""
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        screen = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, BytesIO(profile), screen, outputMode="RGB") or image
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    mode += "A" if image.has_transparency_data else ""
+    return image if image.mode == mode else image.convert(mode)

@@ -1,0 +1,140 @@
+"""Any kind of image to the one that extractors take: upright float32 in [0, 1], on white."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bovw.io.decoding import Size, check_size, decode_file, decode_pillow
+
+# The bit depths of sensors, whose data is often kept unscaled in a wider type.
+_WHITE_LEVELS = tuple((1 << bits) - 1 for bits in (8, 10, 12, 14, 16))
+
+
+@dataclass(frozen=True, eq=False)
+class Flipped:
+    """Stands for the left-right mirror image of `item`, without reading it."""
+
+    item: Any
+
+
+def read_image(path: str | os.PathLike[str]) -> np.ndarray:
+    """The picture as a viewer shows it on white: upright float32 in [0, 1], (H, W) or (H, W, 3)."""
+    return as_image(path)
+
+
+def as_image(
+    item: Any, *, max_side: int | None = None, size: Size | None = None, grey: bool = False
+) -> np.ndarray:
+    """A path, Pillow image, array or `Flipped` as C-ordered float32 in [0, 1].
+
+    Parameters
+    ----------
+    max_side : int, optional
+        Shrink the picture, keeping its proportions, until no side is longer.
+    size : (width, height), optional
+        Resize to exactly this. It wins over `max_side`.
+    grey : bool
+        Give (H, W) luma. Otherwise a colour picture gives (H, W, 3), and a grey one (H, W).
+    """
+    if isinstance(item, Flipped):
+        image = as_image(item.item, max_side=max_side, size=size, grey=grey)
+        return np.ascontiguousarray(image[:, ::-1])
+
+    def resizing(original: Size) -> Size:
+        if size is not None:
+            check_size(size)
+            return int(size[0]), int(size[1])
+        scale = 1 if max_side is None else min(1, max_side / max(original))
+        return max(1, round(original[0] * scale)), max(1, round(original[1] * scale))
+
+    if isinstance(item, str | os.PathLike):
+        pixels, target = decode_file(item, resizing)
+        try:
+            return _render(pixels, target, grey)
+        except ValueError as error:
+            raise ValueError(f"cannot read {os.fspath(item)}: {error}") from error
+    if isinstance(item, Image.Image):
+        return _render(*decode_pillow(item, resizing), grey)
+    pixels = _as_pixels(item)
+    return _render(pixels, resizing((pixels.shape[1], pixels.shape[0])), grey)
+
+
+def _as_pixels(item: Any) -> np.ndarray:
+    pixels = np.asarray(item.detach() if hasattr(item, "detach") else item)
+    if pixels.dtype.kind not in "buif":
+        raise ValueError(
+            "an image must be a path, a Pillow image or an array of numbers; "
+            f"got {type(item).__name__}"
+        )
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4):
+        raise ValueError(
+            f"an image must be (H, W), or (H, W, C) with 1 to 4 channels last; got {pixels.shape}"
+        )
+    check_size((pixels.shape[1], pixels.shape[0]))
+    return pixels
+
+
+def _render(pixels: np.ndarray, target: Size, grey: bool) -> np.ndarray:
+    planes = _planes_on_white(np.atleast_3d(pixels))
+    if grey and len(planes) == 3:
+        planes = [_luma(*planes)]
+    planes = [_resize(plane, target) for plane in planes]
+    return planes[0] if len(planes) == 1 else np.stack(planes, axis=-1)
+
+
+def _planes_on_white(pixels: np.ndarray) -> list[np.ndarray]:
+    n_colours = 3 if pixels.shape[2] >= 3 else 1
+    planes = _unit_planes(pixels[..., :n_colours])
+    if pixels.shape[2] > n_colours:
+        [alpha] = _unit_planes(pixels[..., n_colours:])
+        background = 1 - alpha
+        for plane in planes:
+            plane *= alpha
+            plane += background
+    return planes
+
+
+def _unit_planes(pixels: np.ndarray) -> list[np.ndarray]:
+    """A new float32 plane in [0, 1] for each channel."""
+    black, white = _levels(pixels)
+    planes = [pixels[..., c].astype(np.float32, order="C") for c in range(pixels.shape[2])]
+    for plane in planes:
+        if black:
+            plane -= np.float32(black)
+        if white - black != 1:
+            plane /= np.float32(white) - np.float32(black)
+    return planes
+
+
+def _levels(pixels: np.ndarray) -> tuple[float, float]:
+    """The values that stand for black and for white. None is ever clipped."""
+    if pixels.dtype == np.uint8:
+        return 0, 255
+    low, high = float(pixels.min()), float(pixels.max())
+    if not high - low + abs(low) <= float(np.finfo(np.float32).max):
+        raise ValueError("the image contains NaN or infinity")
+    if low < 0 or high <= 1:
+        return min(low, 0), max(high, 1)
+    if pixels.dtype.kind == "f" and not np.array_equal(pixels, np.rint(pixels)):
+        return 0, high
+    return 0, next((white for white in _WHITE_LEVELS if high <= white), high)
+
+
+def _luma(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
+    """Rec. 601 luma, in place, arranged so that equal channels give exactly their value."""
+    for plane, weight in ((red, 0.299), (blue, 0.114)):
+        plane -= green
+        plane *= np.float32(weight)
+    green += red
+    green += blue
+    return green
+
+
+def _resize(plane: np.ndarray, target: Size) -> np.ndarray:
+    if plane.shape[::-1] == target:
+        return plane
+    resized = Image.fromarray(plane).resize(target, Image.Resampling.BICUBIC)
+    return np.clip(np.asarray(resized), 0, 1)
