@@ -14,6 +14,7 @@ CLASSES: dict[str, str] = {
         if name[0].isupper() and name not in _NOT_ESTIMATORS
     },
     "AdditiveChi2Sampler": "sklearn.kernel_approximation:AdditiveChi2Sampler",
+    "CalibratedClassifier": "bovw.classify.calibrated:CalibratedClassifier",
     "FrozenEstimator": "sklearn.frozen:FrozenEstimator",
     "LinearSVC": "sklearn.svm:LinearSVC",
     "SVC": "sklearn.svm:SVC",
