@@ -1,0 +1,44 @@
+// The branch-free vector operations of dense SIFT that Eigen has for packets but not for arrays.
+#pragma once
+
+#include "runtime/simd.hpp"
+
+namespace bovw::lanes {
+
+using Packet = Eigen::internal::find_best_packet<float, kLanes>::type;
+static_assert(sizeof(Packet) == sizeof(Floats), "dense SIFT needs a vector instruction set");
+
+BOVW_INLINE Packet packet(const Floats& value) {
+  return Eigen::internal::ploadu<Packet>(value.data());
+}
+
+BOVW_INLINE Floats floats(const Packet& value) {
+  Floats result;
+  Eigen::internal::pstoreu(result.data(), value);
+  return result;
+}
+
+// A mask: all bits set in the lanes where a < b.
+BOVW_INLINE Floats less(const Floats& a, const Floats& b) {
+  return floats(Eigen::internal::pcmp_lt(packet(a), packet(b)));
+}
+
+BOVW_INLINE Floats where(const Floats& mask, const Floats& value) {
+  return floats(Eigen::internal::pand(packet(mask), packet(value)));
+}
+
+BOVW_INLINE Floats unless(const Floats& mask, const Floats& value) {
+  return floats(Eigen::internal::pandnot(packet(value), packet(mask)));
+}
+
+// Writes lane i of the kLanes `rows` side by side, at to + i * stride.
+BOVW_INLINE void store_transposed(const Floats* rows, float* to, Index stride) {
+  Eigen::internal::PacketBlock<Packet, kLanes> block;
+  BOVW_UNROLL
+  for (int i = 0; i < kLanes; ++i) block.packet[i] = packet(rows[i]);
+  Eigen::internal::ptranspose(block);
+  BOVW_UNROLL
+  for (int i = 0; i < kLanes; ++i) Eigen::internal::pstoreu(to + i * stride, block.packet[i]);
+}
+
+}  // namespace bovw::lanes
