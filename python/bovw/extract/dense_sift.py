@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bovw._core import extract as core
-from bovw._core.source import FeatureSource
+from bovw._core import source as sources
 from bovw.extract.features import Features
 from bovw.io.images import as_image
 from bovw.limits import MAX_PIXELS
@@ -91,7 +91,7 @@ class DenseSIFT(Stage):
         require_memory(4 * len(source) * source.dim, "one image's descriptors", REMEDY)
         return Features(*source.read())
 
-    def source(self, item: Any) -> FeatureSource:
+    def source(self, item: Any) -> sources.FeatureSource:
         """The same features, to be read a few at a time."""
         kernel = self._kernel()
         max_side = self.max_side if self.size is None else None
