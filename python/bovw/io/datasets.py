@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from bovw.io.folders import list_folder, walk
+from bovw.io.labels import read_labels
+from bovw.io.tables import read_table
 
 AnyPath = str | os.PathLike[str]
 
@@ -54,16 +57,37 @@ class Dataset:
         )
 
 
-def read_dataset(path: AnyPath, images: AnyPath | None = None) -> Dataset:
+def read_dataset(
+    path: AnyPath, images: AnyPath | None = None, *, keep_missing: bool = False
+) -> Dataset:
     """Read a folder that has a subfolder per class, or a label table.
 
-    `images` is the folder of a table's files, if they are not beside it.
+    `images` is the folder of a table's files, if they are not beside it. A row whose file is
+    missing is an error, unless `keep_missing` leaves it for the caller to deal with.
     """
-    if not Path(path).exists():
-        raise FileNotFoundError(f"there is no file or folder {os.fspath(path)}")
-    if images is not None:
-        raise ValueError(f"{os.fspath(path)} is a folder; the images option is for a label table")
-    return _read_class_folders(os.fspath(path))
+    if is_folder(path, images):
+        return _read_class_folders(os.fspath(path))
+    table = read_table(path)
+    paths = table.files(images, keep_missing)
+    labels, names, groups = read_labels(table)
+    first_rows: dict[str, int] = {}
+    for row, file in enumerate(paths):
+        first = first_rows.setdefault(file, row)
+        if first != row and not np.array_equal(labels[first], labels[row]):
+            raise ValueError(
+                f"{table.where(row)}: {file} has other labels in row {table.lines[first]}; "
+                "give a file one row, with all its labels"
+            )
+    return Dataset(paths, labels, names, groups)
+
+
+def is_folder(data: AnyPath, images: AnyPath | None = None) -> bool:
+    """Whether `data`, which must exist, is a folder and not a table."""
+    if not Path(data).exists():
+        raise FileNotFoundError(f"there is no file or folder {os.fspath(data)}")
+    if Path(data).is_dir() and images is not None:
+        raise ValueError(f"{os.fspath(data)} is a folder; --images goes with a label table")
+    return Path(data).is_dir()
 
 
 def _read_class_folders(root: str) -> Dataset:
@@ -78,7 +102,7 @@ def _read_class_folders(root: str) -> Dataset:
         if not found:
             raise ValueError(f"the class folder {folder} has no images")
         paths += found
-        labels += [Path(folder).name] * len(found)
+        labels += [normalize("NFC", Path(folder).name)] * len(found)
     if not paths:
         content = "images but no class folders" if loose else "no images"
         raise ValueError(f"{root} has {content}; expected a subfolder per class, or a label table")
@@ -94,9 +118,7 @@ def find_inputs(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
     found: list[str] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path = os.fspath(given)
-        if not Path(path).exists():
-            raise FileNotFoundError(f"there is no file or folder {path}")
-        inputs = list(walk(path, [])) if Path(path).is_dir() else [path]
+        inputs = list(walk(path, [])) if is_folder(path) else [path]
         if not inputs:
             raise ValueError(f"the folder {path} has no images")
         found += inputs

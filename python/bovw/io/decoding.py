@@ -1,6 +1,7 @@
 """Image files and Pillow images to upright arrays of their own bit depth."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,14 @@ REDUCTION_GAP = 2
 
 _DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
 _QUARTER_TURNS = (5, 6, 7, 8)
+_PHOTOMETRIC = ExifTags.Base.PhotometricInterpretation
+# Pillow scales the pixels of these to 8 bits, but not the grey that stands for transparent.
+_SMALL_GREYS = {"L;2": 85, "L;4": 17}
+_LOW_BYTES = {
+    f"{mode};16{order}": f"{mode};16{other}"
+    for mode in ("RGB", "RGBA", "RGBX")
+    for order, other in ("BL", "LB", "NB" if sys.byteorder == "little" else "NL")
+}
 
 # A user's lazy image may reach two threads at once, as itself and as its mirror image.
 _lazy_load = threading.Lock()
@@ -76,8 +85,44 @@ def decode_file(path: str | os.PathLike[str], resizing: Resizing) -> tuple[np.nd
         target = resizing(size)
         if (factor := _reduction(size, target)) > 1:
             image.draft(None, (image.width // factor, image.height // factor))
+        layout = _sample_layout(image)
+        if layout in _SMALL_GREYS and "transparency" in image.info:
+            image.info["transparency"] *= _SMALL_GREYS[layout]
         ImageOps.exif_transpose(image, in_place=True)
+        if layout in _LOW_BYTES:
+            pixels = np.asarray(image).astype(np.uint16) << 8 | _low_bytes(path, layout)
+            return _with_colour_key(pixels, image), target
+        if layout.startswith("I;16") and getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == 0:
+            return ~np.asarray(image), target  # zero is white; Pillow turns only 8 bits or fewer
         return _to_array(image, target), target
+
+
+def _sample_layout(image: Any) -> str:
+    """Pillow's name for how a PNG or TIFF file that is not yet loaded holds its samples."""
+    if image.format not in ("PNG", "TIFF") or not image.tile:
+        return ""
+    arguments = image.tile[0].args
+    return arguments if isinstance(arguments, str) else arguments[0]
+
+
+def _low_bytes(path: str | os.PathLike[str], layout: str) -> np.ndarray:
+    """Pillow keeps the high bytes of 16-bit colour. Told the other byte order, it keeps the low."""
+    with Image.open(path) as opened:
+        image: Any = opened
+        swapped = _LOW_BYTES[layout]
+        image.tile = [
+            tile._replace(args=swapped if image.format == "PNG" else (swapped, *tile.args[1:]))
+            for tile in image.tile
+        ]
+        return np.asarray(ImageOps.exif_transpose(image))
+
+
+def _with_colour_key(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    """16-bit `pixels`, with an alpha channel if the file declares one colour transparent."""
+    if (key := image.info.get("transparency")) is None:
+        return pixels
+    is_opaque = (np.atleast_3d(pixels) != key).any(axis=2)
+    return np.dstack([pixels, is_opaque * np.uint16(65535)])
 
 
 def decode_pillow(image: Image.Image, resizing: Resizing) -> tuple[np.ndarray, Size]:
@@ -97,10 +142,7 @@ def _reduction(size: Size, target: Size) -> int:
 
 def _to_array(image: Image.Image, target: Size) -> np.ndarray:
     if image.mode in _DEEP_MODES:
-        pixels = np.asarray(image)
-        if (key := image.info.get("transparency")) is not None:
-            return np.dstack([pixels, np.where(pixels == key, 0, 65535).astype(pixels.dtype)])
-        return pixels
+        return _with_colour_key(np.asarray(image), image)
     image = _in_display_mode(image)
     if (factor := _reduction(image.size, target)) > 1:
         image = image.reduce(factor)

@@ -10,6 +10,8 @@ IMAGE_SUFFIXES = (
 )
 DESCRIPTOR_SUFFIXES = (".npy", ".npz")
 
+STORE_MANIFEST, STORE_MODEL, STORE_CHUNKS = "manifest.json", "model.bovw", "chunks"
+
 _SYSTEM_FOLDERS = ("__macosx", "__pycache__", "@eadir", "$recycle.bin", "lost+found")
 
 
@@ -17,9 +19,15 @@ def is_input_name(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES + DESCRIPTOR_SUFFIXES)
 
 
+def _is_store(folder: Path) -> bool:
+    """Whether `folder` is a signature store, whose .npy files are no descriptor sets."""
+    return all((folder / name).exists() for name in (STORE_MANIFEST, STORE_MODEL, STORE_CHUNKS))
+
+
 def list_folder(folder: str, skipped: list[str]) -> tuple[list[str], list[str]]:
     """The inputs and the subfolders right inside `folder`, sorted. The rest joins `skipped`."""
-    inputs, subfolders = [], []
+    inputs: list[str] = []
+    subfolders: list[str] = []
     with os.scandir(folder) as entries:
         for entry in sorted(entries, key=lambda entry: entry.name):
             # A broken link with an image's name stays in, so that reading it reports it.
@@ -27,7 +35,7 @@ def list_folder(folder: str, skipped: list[str]) -> tuple[list[str], list[str]]:
             if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FOLDERS:
                 skipped.append(entry.path)
             elif not is_broken and entry.is_dir():
-                subfolders.append(entry.path)
+                (skipped if _is_store(Path(entry)) else subfolders).append(entry.path)
             elif is_input_name(entry.name) and (is_broken or entry.is_file()):
                 inputs.append(entry.path)
             else:

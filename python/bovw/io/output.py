@@ -97,6 +97,11 @@ def write_csv(rows: Iterable[Iterable[Any]], target: str | os.PathLike[str] | IO
         stream.detach()
 
 
+def from_cell(cell: str) -> str:
+    """The text that `write_csv` wrote as `cell`."""
+    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+
+
 def _as_text(value: Any) -> Any:
     is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
