@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -77,10 +77,13 @@ def fit_softmax(scores: np.ndarray, members: np.ndarray) -> float:
     scores = scores / unit
     weights = balanced_weights(members)
     true_score = (1 - doubt * (1 + 1 / (scores.shape[1] - 1))) * (weights @ scores[members])
+    # Measured from each row's best score, no exponential can overflow.
+    top = scores.max(axis=1)
+    gaps, true_gap = scores - top[:, None], true_score - weights @ top
 
     def loss(log_slope: float) -> float:
         slope = np.exp(log_slope)
-        return weights @ logsumexp(slope * scores, axis=1) - slope * true_score
+        return weights @ np.log(np.exp(slope * gaps).sum(axis=1)) - slope * true_gap
 
     best = minimize_scalar(loss, bounds=np.log(SLOPE_RANGE), method="bounded")
     return float(np.exp(best.x) / unit)

@@ -1,0 +1,103 @@
+"""scikit-learn's classifiers, with the labels, scores and probabilities of our own."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.svm import SVC
+from sklearn.utils import get_tags
+
+from bovw.classify.folds import most_folds, stratified_folds
+from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fit_softmax
+from bovw.classify.targets import Targets, as_groups, as_targets
+from bovw.progress import step
+from bovw.stage import draw_seed, seeded_clone
+
+N_FOLDS = 3
+
+
+class CalibratedClassifier(ScoreClassifier):
+    """A scikit-learn classifier, fitted as it is, whose scores are scaled into probabilities.
+
+    The scale comes from three-fold cross-validation that keeps groups whole. Unlike scikit-learn's
+    calibration per class, one scale never changes which class is best. With several labels a
+    sample, there is a classifier, a scale and a threshold per label.
+
+    Attributes
+    ----------
+    classifiers_ : list
+        The fitted classifier, or one per label. A label that never varies has its constant score.
+    """
+
+    def __init__(self, classifier: Any, random_state: Any = None) -> None:
+        self.classifier = classifier
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, label_names: Sequence[str] | None = None
+    ) -> Self:
+        targets, groups = as_targets(y, X.shape[0], label_names), as_groups(groups, X.shape[0])
+        seed = draw_seed(self.random_state)
+        n_folds = min(N_FOLDS, most_folds(targets, groups))
+        folds = stratified_folds(targets, groups, n_folds, seed) if n_folds > 1 else []
+        self.classes_, self.multilabel_ = targets.classes, targets.multilabel
+        self.slope_, self.intercept_ = MARGIN_SLOPE, np.zeros(len(targets.classes))
+
+        held_out = np.zeros(targets.members.shape)
+        judged = np.zeros(len(targets), dtype=bool)
+        is_pairwise = get_tags(self.classifier).input_tags.pairwise
+        with step("Fitting the classifier", len(folds) + 1) as advance:
+            self.classifiers_ = self._fit_classifiers(X, targets, seed)
+            advance(1)
+            for train, test in folds:
+                seen = targets.members[train].any(axis=0)
+                if targets.multilabel or seen.sum() > 1:
+                    known = X[:, train] if is_pairwise else X
+                    classifiers = self._fit_classifiers(known[train], targets.take(train), seed)
+                    held_out[test] = self._raw_scores(classifiers, known[test])
+                    judged[test] = targets.multilabel or targets.members[test][:, seen].any(axis=1)
+                advance(1)
+
+        if judged.any() and targets.multilabel:
+            self.slope_, thresholds = fit_sigmoids(held_out[judged], targets.members[judged])
+            self.intercept_ = -thresholds
+        elif judged.any():
+            self.slope_ = fit_softmax(held_out[judged], targets.members[judged])
+        return self
+
+    def _fit_classifiers(self, X: Any, targets: Targets, seed: int) -> list[Any]:
+        def fit(column: np.ndarray) -> Any:
+            classifier = seeded_clone(self.classifier, seed)
+            if isinstance(classifier, SVC):
+                classifier.set_params(decision_function_shape="ovr")
+            return classifier.fit(X, column)
+
+        if not targets.multilabel:
+            return [fit(targets.members.argmax(axis=1))]
+        columns = targets.members.T.astype(int)
+        return [fit(column) if np.ptp(column) else 2.0 * column[0] - 1 for column in columns]
+
+    def _raw_scores(self, classifiers: list[Any], X: Any) -> np.ndarray:
+        if self.multilabel_:
+            return np.column_stack([_label_score(classifier, X) for classifier in classifiers])
+        seen = class_scores(classifiers[0], X)
+        scores = np.repeat(seen.min(axis=1, keepdims=True), len(self.classes_), axis=1)
+        scores[:, classifiers[0].classes_] = seen
+        return scores
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return self._raw_scores(self.classifiers_, X) + self.intercept_
+
+
+def class_scores(classifier: Any, X: Any) -> np.ndarray:
+    """Any fitted classifier's scores, with a column per class even if there are two."""
+    if not hasattr(classifier, "decision_function"):
+        return np.log(np.maximum(classifier.predict_proba(X), 1e-6))
+    scores = np.asarray(classifier.decision_function(X))
+    return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+
+
+def _label_score(classifier: Any, X: Any) -> np.ndarray:
+    if isinstance(classifier, float):
+        return np.full(X.shape[0], classifier)
+    return np.diff(class_scores(classifier, X))[:, 0]

@@ -1,0 +1,44 @@
+"""Kernels by name, and scores of the form Σᵢ aᵢ k(xᵢ, x) over the training signatures."""
+
+from typing import Any
+
+import numpy as np
+
+from bovw import kernels
+from bovw.classify.ridge import one_blas_thread, tiles
+from bovw.progress import step
+from bovw.runtime import parallel_map
+
+KERNELS = ("linear", "chi2_rbf", "intersection")
+NEEDS_NON_NEGATIVE = ("chi2_rbf", "intersection")
+
+
+def training_kernel(X: Any, kernel: str, rho: float | None) -> tuple[np.ndarray, float | None]:
+    """The kernel matrix of `X` with itself, and the ρ that it used, if it needs one."""
+    with step("Computing the kernel"):
+        if kernel != "chi2_rbf" or rho is not None:
+            return cross_kernel(X, X, kernel, rho), rho
+        distances = kernels.chi2_distances(X)
+        rho = kernels.default_rho(distances)
+        distances *= -rho * rho
+        return np.exp(distances, out=distances), rho
+
+
+def cross_kernel(X: Any, training: Any, kernel: str, rho: float | None) -> np.ndarray:
+    """The kernel matrix of new signatures with the training ones."""
+    if kernel == "chi2_rbf":
+        return kernels.chi2_rbf(X, training, rho)
+    return getattr(kernels, kernel)(X, training)
+
+
+def dual_scores(kernel_rows: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:
+    """``kernel_rows @ dual_coef.T``, in float64 because the terms largely cancel."""
+    return np.vstack([kernel_rows[rows] @ dual_coef.T for rows in tiles(len(kernel_rows))])
+
+
+def linear_weights(dual_coef: np.ndarray, training: Any) -> np.ndarray:
+    """Σᵢ aᵢ xᵢ for each row a of `dual_coef`: all that a linear model needs of the training set."""
+    dual_coef = dual_coef.astype(np.float32)  # or NumPy would copy the signatures to float64
+    with one_blas_thread():
+        parts = parallel_map(lambda rows: dual_coef[rows] @ training, tiles(len(dual_coef), 32))
+    return np.ascontiguousarray(np.vstack(parts), dtype=np.float32)
