@@ -159,7 +159,9 @@ void kernel_matrix(Measure measure, Signatures x, std::optional<Signatures> othe
 
   for_each_row(x, [&](Index i) {
     double sums[kFewRows];
-    compare_directly(measure, x.slice(i, 1), y, sums);
+    Signatures few = y;
+    few.checked_elsewhere = i > 0;
+    compare_directly(measure, x.slice(i, 1), few, sums);
     for (Index j = 0; j < y.rows; ++j) output(i, j) = static_cast<float>(sums[j]);
   });
 }

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <sstream>
+
+#include "runtime/simd.hpp"
 
 namespace bovw {
 namespace {
@@ -13,6 +16,48 @@ constexpr const char* kMalformed = "a CSR matrix has columns out of order or out
 template <class Visit>
 auto with_columns(const Signatures& signatures, const Visit& visit) {
   return signatures.columns32 ? visit(signatures.columns32) : visit(signatures.columns64);
+}
+
+// For each byte, where its set bits are, and how many.
+struct SetBits {
+  alignas(32) std::int32_t places[256][8] = {};
+  std::uint8_t counts[256] = {};
+
+  constexpr SetBits() {
+    for (int byte = 0; byte < 256; ++byte) {
+      for (int bit = 0; bit < 8; ++bit) {
+        if (byte >> bit & 1) places[byte][counts[byte]++] = bit;
+      }
+    }
+  }
+};
+
+// Eight values a step and no branch, which would be mispredicted at the density of signatures.
+Index find_non_zeros(const float* values, Index n, std::int32_t* places) {
+  using Eight = Eigen::Array<std::int32_t, 8, 1>;
+  static constexpr SetBits kSetBits;
+  // Multiplying by this gathers eight bytes of 0 or 1 into the top byte.
+  constexpr std::uint64_t kGather =
+      std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
+  constexpr Index kChunk = 256;
+  Index count = 0;
+  std::int32_t d = 0;
+  while (n - d >= 8) {
+    const Index size = std::min(kChunk, (n - d) / 8 * 8);
+    std::uint8_t flags[kChunk];
+    for (Index i = 0; i < size; ++i) flags[i] = values[d + i] != 0;
+    for (Index i = 0; i < size; i += 8, d += 8) {
+      std::uint64_t eight;
+      std::memcpy(&eight, flags + i, 8);
+      const std::uint64_t byte = eight * kGather >> 56;
+      Eigen::Map<Eight>(places + count) = Eigen::Map<const Eight>(kSetBits.places[byte]) + d;
+      count += kSetBits.counts[byte];
+    }
+  }
+  for (; d < n; ++d) {
+    if (values[d] != 0) places[count++] = d;
+  }
+  return count;
 }
 
 }  // namespace
@@ -67,6 +112,7 @@ Index BlockReader::next_column(Index from) const {
 }
 
 void BlockReader::check_values(const float* values, Index n) const {
+  if (signatures_.checked_elsewhere) return;
   // Without the sign, floats order as their bits do, with infinity and NaN on top. As unsigned
   // numbers, the negative ones lie above minus zero.
   constexpr std::uint32_t kSign = 0x80000000;
@@ -134,10 +180,7 @@ Index BlockReader::entries(Index row, Block block, std::int32_t* columns, float*
     return count;
   }
   const float* all = dense(row, block, nullptr);
-  for (std::int32_t d = 0; d < block.size(); ++d) {
-    columns[count] = d;
-    count += std::bit_cast<std::uint32_t>(all[d]) << 1 != 0;
-  }
+  count = find_non_zeros(all, block.size(), columns);
   for (Index i = 0; i < count; ++i) values[i] = all[columns[i]];
   return count;
 }

@@ -23,6 +23,7 @@ struct Signatures {
   // What a value may be.
   float limit = 0;
   bool allow_negative = false;
+  bool checked_elsewhere = false;
 
   bool is_sparse() const { return offsets != nullptr; }
   Signatures slice(Index first, Index count) const;

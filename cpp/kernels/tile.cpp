@@ -11,13 +11,13 @@ namespace {
 constexpr Index kMaxWidth = 8 * kLanes;
 constexpr Index kPanelFloats = 1 << 16;
 constexpr Index kEntryStep = 8;  // a row's entries are padded to whole steps of any width
+constexpr Index kRunLength = 256;
 constexpr Index kDenseDepth = 512;
 constexpr Index kDenseStride = kDenseDepth + 16;  // so that rows fall in different cache sets
 constexpr int kDenseRows = 6;
 
-BOVW_INLINE void add_to(double* sums, const Floats* run, int vectors) {
-  const float* values = run->data();
-  for (int i = 0; i < vectors * kLanes; ++i) sums[i] += values[i];
+void add_to(double* sums, const float* run, Index n) {
+  for (Index i = 0; i < n; ++i) sums[i] += run[i];
 }
 
 // Some rows of y, transposed: [column][row].
@@ -83,58 +83,54 @@ class Panel {
   Buffer<float> row_values_;
 };
 
-// One row's non-zeros against a panel. A narrow panel gets several chains, to hide latency.
+// Some of a row's non-zeros against a panel. A narrow panel gets several chains, to hide latency.
 template <class Terms, int Vectors>
-void add_entries(const std::int32_t* columns, const float* values, Index n, const float* panel,
-                 double* sums) {
+void sum_entries(const std::int32_t* columns, const float* values, Index n, const float* panel,
+                 float* run) {
   constexpr int kChains = std::max(1, 4 / Vectors);
-  constexpr Index kRun = 256 * kChains;
-  for (Index first = 0; first < n; first += kRun) {
-    Floats run[kChains][Vectors];
+  Floats sums[kChains][Vectors];
+  BOVW_UNROLL
+  for (int i = 0; i < kChains * Vectors; ++i) sums[i / Vectors][i % Vectors] = broadcast(0);
+  for (Index e = 0; e < n;) {
     BOVW_UNROLL
-    for (int i = 0; i < kChains * Vectors; ++i) run[i / Vectors][i % Vectors] = broadcast(0);
-    for (Index e = first, last = std::min(n, first + kRun); e < last;) {
+    for (int c = 0; c < kChains; ++c, e += 2) {
+      const Floats x0 = broadcast(values[e]), x1 = broadcast(values[e + 1]);
+      const float* y0 = panel + Index{columns[e]} * Vectors * kLanes;
+      const float* y1 = panel + Index{columns[e + 1]} * Vectors * kLanes;
       BOVW_UNROLL
-      for (int c = 0; c < kChains; ++c, e += 2) {
-        const Floats x0 = broadcast(values[e]), x1 = broadcast(values[e + 1]);
-        const float* y0 = panel + Index{columns[e]} * Vectors * kLanes;
-        const float* y1 = panel + Index{columns[e + 1]} * Vectors * kLanes;
-        BOVW_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-          Terms::add(run[c][v], x0, load(y0 + v * kLanes), x1, load(y1 + v * kLanes));
-        }
+      for (int v = 0; v < Vectors; ++v) {
+        Terms::add(sums[c][v], x0, load(y0 + v * kLanes), x1, load(y1 + v * kLanes));
       }
     }
-    Floats total[Vectors];
+  }
+  BOVW_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
     BOVW_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      total[v] = run[0][v];
-      BOVW_UNROLL
-      for (int c = 1; c < kChains; ++c) total[v] += run[c][v];
-    }
-    add_to(sums, total, Vectors);
+    for (int c = 1; c < kChains; ++c) sums[0][v] += sums[c][v];
+    store(run + v * kLanes, sums[0][v]);
   }
 }
 
-// Six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16 registers.
-void add_products(const float* rows, Index count, Index depth, const float* panel, Index width,
-                  double* sums) {
-  Floats run[kDenseRows][2];
+// Up to six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16 registers.
+template <int Count>
+void sum_products(ConstMatrix rows, const float* panel, Index width,
+                  float* run) {
+  Floats sums[Count][2];
   BOVW_UNROLL
-  for (int r = 0; r < kDenseRows; ++r) run[r][0] = run[r][1] = broadcast(0);
-  for (const float* end = rows + depth; rows < end; ++rows, panel += width) {
+  for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = broadcast(0);
+  for (Index d = 0; d < rows.cols; ++d, panel += width) {
     const Floats left = load(panel), right = load(panel + kLanes);
     BOVW_UNROLL
-    for (int r = 0; r < kDenseRows; ++r) {
-      const Floats value = broadcast(rows[r * kDenseStride]);
-      run[r][0] += value * left;
-      run[r][1] += value * right;
+    for (int r = 0; r < Count; ++r) {
+      const Floats value = broadcast(rows[r][d]);
+      sums[r][0] += value * left;
+      sums[r][1] += value * right;
     }
   }
   BOVW_UNROLL
-  for (int r = 0; r < kDenseRows; ++r) {
-    const Floats total[2] = {run[r][0], run[r][1]};
-    if (r < count) add_to(sums + r * width, total, 2);
+  for (int r = 0; r < Count; ++r) {
+    store(run + r * width, sums[r][0]);
+    store(run + r * width + kLanes, sums[r][1]);
   }
 }
 
@@ -142,9 +138,9 @@ void add_products(const float* rows, Index count, Index depth, const float* pane
 template <class Terms>
 void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
                    bool lower_only, Tile& tile) {
-  static constexpr decltype(&add_entries<Terms, 1>) kByWidth[] = {
-      add_entries<Terms, 1>, add_entries<Terms, 2>, add_entries<Terms, 4>, add_entries<Terms, 8>};
-  const auto add = kByWidth[std::countr_zero(static_cast<unsigned>(plan.width / kLanes))];
+  static constexpr decltype(&sum_entries<Terms, 1>) kByWidth[] = {
+      sum_entries<Terms, 1>, sum_entries<Terms, 2>, sum_entries<Terms, 4>, sum_entries<Terms, 8>};
+  const auto sum = kByWidth[std::countr_zero(static_cast<unsigned>(plan.width / kLanes))];
   const bool keep = y.rows > plan.width;
   BlockReader reader(x, range.begin);
   Panel panel(plan, y, range.begin);
@@ -165,7 +161,11 @@ void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& 
           Terms::prepare(row_values, round_up(n, kEntryStep));
           if (keep) starts[i + 1] = starts[i] + round_up(n, kEntryStep);
         }
-        add(row_columns, row_values, counts[i], packed, tile.panel_sums(i, first));
+        for (Index e = 0; e < counts[i]; e += kRunLength) {
+          alignas(64) float run[kMaxWidth];
+          sum(row_columns + e, row_values + e, std::min(kRunLength, counts[i] - e), packed, run);
+          add_to(tile.panel_sums(i, first), run, plan.width);
+        }
       }
     }
   });
@@ -173,29 +173,31 @@ void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& 
 
 void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
                  bool lower_only, Tile& tile) {
+  static constexpr decltype(&sum_products<1>) kByCount[kDenseRows] = {sum_products<1>, sum_products<2>, sum_products<3>, sum_products<4>, sum_products<5>, sum_products<6>};
   const bool keep = y.rows > plan.width;
   BlockReader reader(x, range.begin);
   Panel panel(plan, y, range.begin);
-  // The last group of rows may reach past the end.
-  Buffer<float> copies(((keep ? x.rows : 0) + kDenseRows) * kDenseStride, 0.0f);
+  Buffer<float> copies((keep ? x.rows : kDenseRows) * kDenseStride);
+  alignas(64) float run[kDenseRows * kMaxWidth] = {};
   for_each_block(reader, panel.reader, range, plan.depth, [&](Block block) {
     for (Index first = 0; first < y.rows; first += plan.width) {
       check_interrupt();
       const float* packed = panel.pack<Products>(first, block);
       for (Index i = lower_only ? first : 0; i < x.rows; i += kDenseRows) {
         const Index count = std::min<Index>(kDenseRows, x.rows - i);
-        float* rows = copies.data() + (keep ? i * kDenseStride : 0);
-        for (Index r = 0; first == 0 && r < count; ++r) {
-          float* copy = rows + r * kDenseStride;
+        float* copy = copies.data() + (keep ? i * kDenseStride : 0);
+        ConstMatrix rows{copy, count, block.size(), kDenseStride};
+        for (Index r = 0; first == 0 && r < count; ++r, copy += kDenseStride) {
           const float* row = reader.dense(i + r, block, copy);
-          if (row != copy) std::copy_n(row, block.size(), copy);
+          if (row == copy) continue;
+          if (keep) std::copy_n(row, block.size(), copy);
+          if (!keep && r == 0) rows = {row, count, block.size(), x.stride};
         }
-        const Index needed =
-            std::min({plan.width, y.rows - first, lower_only ? i + count - first : y.rows});
+        const Index needed = std::min(plan.width, (lower_only ? i + count : y.rows) - first);
         for (Index j = 0; j < needed; j += 2 * kLanes) {
-          add_products(rows, count, block.size(), packed + j, plan.width,
-                       tile.panel_sums(i, first) + j);
+          kByCount[count - 1](rows, packed + j, plan.width, run + j);
         }
+        add_to(tile.panel_sums(i, first), run, count * plan.width);
       }
     }
   });
@@ -206,8 +208,8 @@ void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y,
 TilePlan::TilePlan(Measure wanted, const Signatures& x, const Signatures& y) : measure(wanted) {
   width = kLanes;
   while (width < std::min(y.rows, kMaxWidth)) width *= 2;
-  // In dense multiply-adds a value: one from the cache costs two, and finding non-zeros about 24.
-  const double sparse_cost = 2 * x.density() * y.rows + (x.is_sparse() ? 0 : 24);
+  // In dense multiply-adds a value: one from the cache costs two, and finding non-zeros about 16.
+  const double sparse_cost = 2 * x.density() * y.rows + (x.is_sparse() ? 0 : 16);
   skip_zeros = measure != Measure::linear || sparse_cost < y.rows;
   if (!skip_zeros) width = std::max<Index>(width, 2 * kLanes);
   depth = skip_zeros ? kPanelFloats / width : kDenseDepth;

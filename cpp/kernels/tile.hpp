@@ -23,7 +23,7 @@ struct TilePlan {
 class Tile {
  public:
   Tile() = default;
-  // With `lower_only`, entries (i, j) with j > i may be left out.
+  // With `lower_only`, entries (i, j) with j > i are not meaningful.
   Tile(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
        bool lower_only);
 
