@@ -12,21 +12,23 @@ constexpr Index kMaxWidth = 8 * kLanes;
 constexpr Index kPanelFloats = 1 << 16;
 constexpr Index kEntryStep = 8;  // a row's entries are padded to whole steps of any width
 constexpr Index kRunLength = 256;
-constexpr Index kDenseDepth = 512;
+constexpr Index kDenseDepth = 1024;
 constexpr Index kDenseStride = kDenseDepth + 16;  // so that rows fall in different cache sets
+constexpr Index kDenseStrip = 2 * kLanes;
 constexpr int kDenseRows = 6;
 
 void add_to(double* sums, const float* run, Index n) {
   for (Index i = 0; i < n; ++i) sums[i] += run[i];
 }
 
-// Some rows of y, transposed: [column][row].
+// Some rows of y, transposed in strips of as many rows as a kernel takes: [strip][column][row].
 class Panel {
  public:
   Panel(const TilePlan& plan, const Signatures& y, Index first_column)
       : reader(y, first_column),
         y_(y),
         width_(plan.width),
+        strip_(plan.skip_zeros ? plan.width : kDenseStrip),
         values_(std::min(plan.depth, y.cols) * plan.width),
         row_columns_(std::min(plan.depth, y.cols)),
         row_values_(row_columns_.size()) {}
@@ -42,11 +44,12 @@ class Panel {
       for (Index j = 0; j < count; ++j) {
         const Index n = reader.entries(first + j, block, row_columns_.data(), row_values_.data());
         Terms::prepare(row_values_.data(), n);
-        for (Index e = 0; e < n; ++e) values_[row_columns_[e] * width_ + j] = row_values_[e];
+        float* to = start_of(j, block);
+        for (Index e = 0; e < n; ++e) to[row_columns_[e] * strip_] = row_values_[e];
       }
     } else {
       for (Index j = 0; j < count; j += kLanes) {
-        transpose(first + j, std::min<Index>(kLanes, count - j), block, values_.data() + j);
+        transpose(first + j, std::min<Index>(kLanes, count - j), block, start_of(j, block));
       }
       Terms::prepare(values_.data(), block.size() * width_);
     }
@@ -56,12 +59,16 @@ class Panel {
   BlockReader reader;
 
  private:
+  float* start_of(Index row, Block block) {
+    return values_.data() + row / strip_ * strip_ * block.size() + row % strip_;
+  }
+
   void transpose(Index first, Index count, Block block, float* to) {
     const float* rows[kLanes];
     for (Index r = 0; r < kLanes; ++r) {
       rows[r] = r < count ? reader.dense(first + r, block, nullptr) : rows[0];
     }
-    const Index width = width_;
+    const Index strip = strip_;
     Index d = 0;
     for (; d + kLanes <= block.size(); d += kLanes) {
       Eigen::Array<float, kLanes, kLanes> square;
@@ -69,15 +76,16 @@ class Panel {
       for (int r = 0; r < kLanes; ++r) square.col(r) = load(rows[r] + d);
       square.transposeInPlace();
       BOVW_UNROLL
-      for (int c = 0; c < kLanes; ++c) store(to + (d + c) * width, square.col(c));
+      for (int c = 0; c < kLanes; ++c) store(to + (d + c) * strip, square.col(c));
     }
     for (; d < block.size(); ++d) {
-      for (int r = 0; r < kLanes; ++r) to[d * width + r] = rows[r][d];
+      for (int r = 0; r < kLanes; ++r) to[d * strip + r] = rows[r][d];
     }
   }
 
   Signatures y_;
   Index width_;
+  Index strip_;
   Buffer<float> values_;
   Buffer<std::int32_t> row_columns_;
   Buffer<float> row_values_;
@@ -111,14 +119,19 @@ void sum_entries(const std::int32_t* columns, const float* values, Index n, cons
   }
 }
 
-// Up to six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16 registers.
+// Up to six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16
+// registers. Meanwhile the rows `ahead` are brought into the cache.
 template <int Count>
-void sum_products(ConstMatrix rows, const float* panel, Index width,
-                  float* run) {
+void sum_products(ConstMatrix rows, const float* panel, Index width, float* run,
+                  ConstMatrix ahead) {
   Floats sums[Count][2];
   BOVW_UNROLL
   for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = broadcast(0);
-  for (Index d = 0; d < rows.cols; ++d, panel += width) {
+  const float* soon = ahead.rows > 0 ? ahead[0] : rows[0];
+  const float* later = ahead.rows > 1 ? ahead[1] : soon;
+  for (Index d = 0; d < rows.cols; ++d, panel += kDenseStrip) {
+    // Each of the two rows gets half the steps of a cache line.
+    Eigen::internal::prefetch((d & 8 ? later : soon) + d);
     const Floats left = load(panel), right = load(panel + kLanes);
     BOVW_UNROLL
     for (int r = 0; r < Count; ++r) {
@@ -132,6 +145,13 @@ void sum_products(ConstMatrix rows, const float* panel, Index width,
     store(run + r * width, sums[r][0]);
     store(run + r * width + kLanes, sums[r][1]);
   }
+}
+
+// A block of the two dense rows from `first` on, as far as they exist.
+ConstMatrix two_rows(const Signatures& x, Index first, Block block) {
+  if (x.is_sparse() || first >= x.rows) return {};
+  return {x.values + first * x.stride + block.begin, std::min<Index>(2, x.rows - first),
+          block.size(), x.stride};
 }
 
 // In both sweeps the first panel reads the rows of x, and keeps them if other panels follow.
@@ -173,7 +193,9 @@ void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& 
 
 void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
                  bool lower_only, Tile& tile) {
-  static constexpr decltype(&sum_products<1>) kByCount[kDenseRows] = {sum_products<1>, sum_products<2>, sum_products<3>, sum_products<4>, sum_products<5>, sum_products<6>};
+  static constexpr decltype(&sum_products<1>) kByCount[kDenseRows] = {
+      sum_products<1>, sum_products<2>, sum_products<3>,
+      sum_products<4>, sum_products<5>, sum_products<6>};
   const bool keep = y.rows > plan.width;
   BlockReader reader(x, range.begin);
   Panel panel(plan, y, range.begin);
@@ -183,6 +205,7 @@ void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y,
     for (Index first = 0; first < y.rows; first += plan.width) {
       check_interrupt();
       const float* packed = panel.pack<Products>(first, block);
+      Index next_y = first + plan.width;
       for (Index i = lower_only ? first : 0; i < x.rows; i += kDenseRows) {
         const Index count = std::min<Index>(kDenseRows, x.rows - i);
         float* copy = copies.data() + (keep ? i * kDenseStride : 0);
@@ -194,8 +217,16 @@ void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y,
           if (!keep && r == 0) rows = {row, count, block.size(), x.stride};
         }
         const Index needed = std::min(plan.width, (lower_only ? i + count : y.rows) - first);
-        for (Index j = 0; j < needed; j += 2 * kLanes) {
-          kByCount[count - 1](rows, packed + j, plan.width, run + j);
+        for (Index j = 0; j < needed; j += kDenseStrip) {
+          // What is read next: more rows of x, or the next panel when this one is nearly done.
+          ConstMatrix ahead{};
+          if (first == 0 && j < 6 * kLanes) {
+            ahead = two_rows(x, i + kDenseRows + j / kLanes, block);
+          } else if (x.rows - i <= plan.width && next_y < first + 2 * plan.width) {
+            ahead = two_rows(y, next_y, block);
+            next_y += 2;
+          }
+          kByCount[count - 1](rows, packed + j * block.size(), plan.width, run + j, ahead);
         }
         add_to(tile.panel_sums(i, first), run, count * plan.width);
       }
@@ -211,7 +242,7 @@ TilePlan::TilePlan(Measure wanted, const Signatures& x, const Signatures& y) : m
   // In dense multiply-adds a value: one from the cache costs two, and finding non-zeros about 16.
   const double sparse_cost = 2 * x.density() * y.rows + (x.is_sparse() ? 0 : 16);
   skip_zeros = measure != Measure::linear || sparse_cost < y.rows;
-  if (!skip_zeros) width = std::max<Index>(width, 2 * kLanes);
+  if (!skip_zeros) width = std::max<Index>(width, kDenseStrip);
   depth = skip_zeros ? kPanelFloats / width : kDenseDepth;
 }
 
