@@ -97,7 +97,9 @@ def test_class_probabilities_are_calibrated_and_agree_with_predict(rng):
     assert 0.5 < accuracy < 0.9
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.07)
     np.testing.assert_array_equal(probabilities.argmax(axis=1), predicted)
-    np.testing.assert_allclose(probabilities, softmax(model.decision_function(new), axis=1))
+    np.testing.assert_allclose(
+        probabilities, softmax(model.decision_function(new), axis=1), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("delta", ["auto", 1e-3])

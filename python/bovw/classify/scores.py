@@ -40,7 +40,8 @@ class ScoreClassifier(ClassifierMixin, Stage):
 
     def _fitted_scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "classes_")
-        return self._scores(X)
+        # A label's far threshold would round distinct float32 scores into ties.
+        return self._scores(X).astype(np.float64 if self.multilabel_ else np.float32)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A score per class or label; for two classes, one that is positive for the second."""
@@ -55,8 +56,9 @@ class ScoreClassifier(ClassifierMixin, Stage):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A probability per class or label. `predict` gives the largest, or those above 0.5."""
-        logits = self._fitted_scores(X).astype(np.float64) * self.slope_
-        return expit(logits) if self.multilabel_ else softmax(logits, axis=1)
+        scores = self._fitted_scores(X)
+        logits = scores.astype(np.float64) * self.slope_
+        return (expit(logits) if self.multilabel_ else softmax(logits, axis=1)).astype(scores.dtype)
 
 
 def balanced_weights(members: np.ndarray) -> np.ndarray:

@@ -1,0 +1,127 @@
+"""A channel is one kind of signature with its kernel; a model averages its channels' kernels."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bovw import kernels
+from bovw.classify.discriminant import STEP, descend, fit_discriminant
+from bovw.classify.expansion import KERNELS, NEEDS_NON_NEGATIVE, cross_kernel, dual_scores
+from bovw.classify.kda import check_auto_or_positive
+from bovw.classify.targets import Targets
+from bovw.encoder import Encoder
+from bovw.progress import step
+from bovw.stage import Stage
+from bovw.validation import check_choice, check_real
+
+# An automatic weight is STEP to one of these powers, beside the given weights.
+WEIGHT_POWERS = range(-4, 5)
+
+
+class Channel(Stage):
+    """An encoder with its own kernel and weight, for `ImageClassifier`.
+
+    Parameters
+    ----------
+    encoder : Encoder
+    kernel : "linear", "chi2_rbf" or "intersection", optional
+        By default KDA's, or else linear.
+    weight : float or "auto"
+        The model's kernel is the weighted mean of its channels'. "auto" starts at 1, and moves for
+        as long as KDA's leave-one-out loss falls.
+    rho : float, optional
+        ρ of "chi2_rbf". By default KDA's, or else from the training distances.
+
+    Attributes
+    ----------
+    The channels in a fitted model's ``channels_`` have a fitted encoder, the kernel and ρ in use,
+    weights that sum to 1, and one of:
+
+    coef_ : (n_classes, D) array
+        For a linear kernel under KDA. The channel adds ``signatures @ coef_.T`` to the scores.
+    signatures_ : array or CSR matrix
+        The training signatures, for any other kernel.
+    """
+
+    coef_: np.ndarray
+    signatures_: Any
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        kernel: str | None = None,
+        weight: float | str = 1.0,
+        rho: float | None = None,
+    ) -> None:
+        self.encoder = encoder
+        self.kernel = kernel
+        self.weight = weight
+        self.rho = rho
+
+    def check_params(self) -> None:
+        if not isinstance(self.encoder, Encoder):
+            raise ValueError(f"encoder must be an Encoder; got {type(self.encoder).__name__}")
+        self.encoder.check_params()
+        if self.kernel is not None:
+            check_choice("kernel", self.kernel, KERNELS)
+        check_auto_or_positive("weight", self.weight)
+        if self.rho is not None:
+            check_real("rho", self.rho, above=True)
+        if self.kernel in NEEDS_NON_NEGATIVE and self.encoder.signed:
+            raise ValueError(
+                f"the {self.kernel} kernel needs signatures that are never negative, but those of "
+                f"{type(self.encoder.coder).__name__} are signed; use the linear kernel"
+            )
+
+    def _kernel_rows(self, signatures: Any) -> np.ndarray:
+        """A fitted channel's part of the kernel between `signatures` and the training set."""
+        rows = cross_kernel(signatures, self.signatures_, str(self.kernel), self.rho)
+        rows *= float(self.weight)
+        return rows
+
+    def _kda_scores(self, signatures: Any, dual_coef: np.ndarray) -> np.ndarray:
+        """A fitted channel's part of KDA's scores."""
+        if self.kernel == "linear":
+            return kernels.linear(signatures, self.coef_)
+        return dual_scores(self._kernel_rows(signatures), dual_coef)
+
+
+def mean_kernel(matrices: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    if len(matrices) == 1:
+        return matrices[0]
+    total = np.zeros_like(matrices[0])
+    for matrix, weight in zip(matrices, weights / weights.sum(), strict=True):
+        total += np.float32(weight) * matrix
+    return total
+
+
+def choose_weights(
+    given: Sequence[float | str],
+    matrices: Sequence[np.ndarray],
+    targets: Targets,
+    groups: np.ndarray,
+    delta: float | None,
+) -> np.ndarray:
+    """The channels' weights, with each "auto" chosen in turn by leave-one-out. They sum to 1."""
+    weights = np.array([1.0 if weight == "auto" else weight for weight in given], dtype=float)
+    free = [index for index, weight in enumerate(given) if weight == "auto"]
+    if free and len(given) > 1:
+        with step("Weighing the channels"):
+            best = fit_discriminant(mean_kernel(matrices, weights), targets, groups, delta)
+            losses = {tuple(weights): best.loss}
+
+            def loss(index: int, power: int) -> float:
+                trial = weights.copy()
+                trial[index] = STEP**power
+                if tuple(trial) not in losses:
+                    kernel = mean_kernel(matrices, trial)
+                    losses[tuple(trial)] = fit_discriminant(
+                        kernel, targets, groups, best.delta
+                    ).loss
+                return losses[tuple(trial)]
+
+            for index in free:
+                weights[index] = STEP ** descend(partial(loss, index), 0, WEIGHT_POWERS)
+    return weights / weights.sum()
