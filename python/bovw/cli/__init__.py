@@ -7,6 +7,7 @@ import NumPy and the library inside their functions, so that ``bovw --help`` ans
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from pkgutil import iter_modules
 
 import typer
@@ -19,6 +20,8 @@ INTERRUPTED = 130
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # file names reach a pipe as they are on disk
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     sys.exit(run(sys.argv[1:]))
 
 

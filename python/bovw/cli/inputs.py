@@ -1,8 +1,8 @@
 """How commands take in files: every one is checked before the heavy work starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bovw.cli.options import ErrorPolicy
 from bovw.cli.terminal import say
@@ -16,12 +16,12 @@ def unreadable(paths: Sequence[str], on_error: ErrorPolicy) -> dict[str, str]:
     from bovw.io.survey import find_unreadable
 
     causes = find_unreadable(paths)
-    lines = [cause if path in cause else f"{path}: {cause}" for path, cause in causes.items()]
+    lines = [f"{path}: {cause}" for path, cause in causes.items()]
     if causes and len(causes) == len(set(paths)):
-        raise ValueError(lines[0] + ("; no other file can be read either" if lines[1:] else ""))
+        raise ValueError(f"cannot read {lines[0]}" + (", nor any other file" if lines[1:] else ""))
     if causes and on_error is ErrorPolicy.STOP:
         others = f" (and {len(lines) - 1:,} more)" if lines[1:] else ""
-        raise ValueError(f"{lines[0]}{others}; --on-error skip leaves such files out")
+        raise ValueError(f"cannot read {lines[0]}{others}; --on-error skip leaves such files out")
     for line in lines:
         say(f"skipped {line}")
     return causes
@@ -44,8 +44,24 @@ def readable_dataset(
     """The labelled files of `data`, and those that were skipped."""
     from bovw import read_dataset
 
-    dataset = read_dataset(data, images=images)
+    dataset = read_dataset(data, images=images, keep_missing=on_error is ErrorPolicy.SKIP)
     skipped = unreadable(dataset.paths, on_error)
     if skipped:
         dataset = dataset.subset([i for i, path in enumerate(dataset.paths) if path not in skipped])
     return dataset, skipped
+
+
+def model_from_recipe(recipe: str, settings: Sequence[str] | None) -> Any:
+    """The unfitted model of --recipe and --set."""
+    from bovw import recipes
+
+    return recipes.recipe(recipe, dict(map(recipes.parse_setting, settings or ())))
+
+
+def check_output(output: Path, sources: Iterable[str | Path]) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the inputs."""
+    from bovw.io.output import check_writable
+
+    check_writable(output)
+    if output.is_file() and any(Path(path).is_file() and output.samefile(path) for path in sources):
+        raise ValueError(f"cannot write {output}: it is one of the inputs")

@@ -50,7 +50,7 @@ def running(threads: int | None = None, quiet: bool = False) -> Iterator[None]:
         stack.enter_context(bovw.threads(threads))
         stack.enter_context(_messages(logging.WARNING if quiet else logging.INFO))
         if not quiet:
-            stack.enter_context(progress.listen(_Bars() if sys.stderr.isatty() else _announce))
+            stack.enter_context(progress.listen(_Bars() if sys.stderr.isatty() else _Announcer()))
         yield
 
 
@@ -81,11 +81,18 @@ def _messages(level: int) -> Iterator[None]:
         logger.setLevel(previous_level)
 
 
-@contextmanager
-def _announce(name: str, total: int | None) -> Iterator[progress.Advance]:
-    """A line per step, for a log file or a pipe."""
-    say(f"{name}..." if total is None else f"{name} ({total:,})...")
-    yield lambda units: None
+class _Announcer:
+    """A line per step, for a log file or a pipe. A step that repeats at once is named once."""
+
+    def __init__(self) -> None:
+        self.last = ""
+
+    @contextmanager
+    def __call__(self, name: str, total: int | None) -> Iterator[progress.Advance]:
+        if name != self.last:
+            say(f"{name}...")
+        self.last = name
+        yield lambda units: None
 
 
 class _Bars:

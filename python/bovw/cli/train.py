@@ -1,0 +1,54 @@
+"""bovw train"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bovw.cli import inputs, options, terminal
+
+
+def command(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    recipe: options.Recipe = options.DEFAULT_RECIPE,
+    settings: options.Settings = None,
+    images: options.Images = None,
+    on_error: options.OnError = options.ErrorPolicy.STOP,
+    seed: options.Seed = options.DEFAULT_SEED,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Learn a classifier from labelled images, and save it."""
+    from bovw import save
+    from bovw.io.models import fingerprint
+    from bovw.stage import seeded_clone
+
+    start = time.perf_counter()
+    with terminal.running(threads, quiet):
+        inputs.check_output(output, [data, recipe])
+        model = seeded_clone(inputs.model_from_recipe(recipe, settings), seed)
+        fingerprint(model)  # fails now if the model could not be saved later
+        dataset, skipped = inputs.readable_dataset(data, images, on_error)
+        inputs.check_output(output, dataset.paths)
+        names = dataset.label_names if dataset.multilabel else None
+        model.fit(dataset.paths, dataset.labels, groups=dataset.groups, label_names=names)
+        save(model, output)
+    seconds = time.perf_counter() - start
+    if as_json:
+        terminal.print_json(
+            {
+                "model": str(output),
+                "images": len(dataset),
+                "classes": model.classes_,
+                "multilabel": dataset.multilabel,
+                "skipped": skipped,
+                "seconds": seconds,
+            }
+        )
+    else:
+        kind = "labels" if dataset.multilabel else "classes"
+        learned = f"{len(model.classes_):,} {kind} from {len(dataset):,} images"
+        print(f"Learned {learned} in {seconds:.1f} s, and wrote {output}")
