@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 import bovw
 from bench.corpus import PAPER_SIFT, Corpus
@@ -14,6 +15,7 @@ from bovw.io.images import as_image
 from bovw.reference.extract import opponent_channels
 
 LEAST_COSINE = 0.999
+PHOW_THRESHOLD = 0.005
 ONE_SCALE = {"bin_sizes": (8,), "steps": (4,)}
 
 
@@ -22,6 +24,15 @@ def median_cosine(ours: np.ndarray, theirs: np.ndarray) -> float:
     ours, theirs = (rows[ours.any(axis=1)] for rows in (ours, theirs))
     lengths = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
     return float(np.median(np.einsum("nd,nd->n", ours, theirs) / lengths))
+
+
+def check_contrast(sift: bovw.DenseSIFT, image: np.ndarray) -> None:
+    """At PHOW's threshold, both must call the same patches flat."""
+    contrasts = vlfeat.dense_sift([image], sift.bin_sizes, sift.steps)[1] / PHOW_THRESHOLD
+    strict = clone(sift).set_params(contrast_threshold=PHOW_THRESHOLD)
+    differ = strict.extract(image).descriptors.any(axis=1) != (contrasts >= 1)
+    if (abs(contrasts[differ] - 1) > 0.01).any():
+        raise AssertionError("the scale of contrast is not VLFeat's")
 
 
 @race("dense SIFT, grey", **PAPER_SIFT)
@@ -56,6 +67,9 @@ def dense_sift(corpus: Corpus, n_images: int = 16, **parameters: Any) -> Race:
     if not cosine >= LEAST_COSINE:
         raise AssertionError(f"the median cosine with VLFeat is {cosine}, under {LEAST_COSINE}")
     is_papers = PAPER_SIFT.items() <= parameters.items()
+    if is_papers and grey:
+        for image in images:
+            check_contrast(sift, image)
     return Race(
         ours=lambda: deque(map(sift.extract, images), maxlen=0),
         peers={"VLFeat": lambda: deque(map(peer, channels), maxlen=0)},

@@ -124,12 +124,12 @@ def test_a_constant_image_is_exactly_zero(options, rotation_invariant):
 
 
 def test_contrast_is_on_the_scale_of_the_gradient():
-    # Slope 0.01 in 16 bins of 64 pixels over 25², under a window whose mean is 0.761²: 0.0095.
+    # Slope 0.01 in 16 bins of 64 pixels over 25², under a window whose mean is 0.7496²: 0.009206.
     def describe(threshold):
         return DenseSIFT(smoothing=0, contrast_threshold=threshold).extract(ramp(30)).descriptors
 
-    np.testing.assert_allclose(np.linalg.norm(describe(0.0093), axis=1), 1, atol=1e-6)
-    assert not describe(0.0097).any()
+    np.testing.assert_allclose(np.linalg.norm(describe(0.00920), axis=1), 1, atol=1e-6)
+    assert not describe(0.00921).any()
 
 
 def test_the_faintest_gradients_give_zero_or_unit_length(rng):

@@ -35,13 +35,12 @@ def orientation_planes(channel: np.ndarray) -> np.ndarray:
 def histograms(planes: np.ndarray, bin_size: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(n, 8): the planes, repeated past their edges, under a triangle around each (x, y)."""
 
-    def triangles(centres: np.ndarray, length: int) -> np.ndarray:
-        pixels = np.arange(-bin_size, length + bin_size)
-        return np.maximum(0, 1 - np.abs(pixels - centres[:, None]) / bin_size)
+    def triangles(centres: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+        pixels = np.floor(centres).astype(int)[:, None] + np.arange(1 - bin_size, bin_size + 1)
+        return pixels.clip(0, length - 1), 1 - np.abs(pixels - centres[:, None]) / bin_size
 
-    padded = np.pad(planes, ((bin_size, bin_size), (bin_size, bin_size), (0, 0)), mode="edge")
-    down, across = triangles(y, planes.shape[0]), triangles(x, planes.shape[1])
-    return np.einsum("nx,nxo->no", across, np.tensordot(down, padded, 1))
+    (rows, down), (columns, across) = triangles(y, planes.shape[0]), triangles(x, planes.shape[1])
+    return np.einsum("ny,nx,nyxo->no", down, across, planes[rows[:, :, None], columns[:, None]])
 
 
 def interpolated_histograms(
