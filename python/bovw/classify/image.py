@@ -1,6 +1,5 @@
 """The whole model, from images to labels."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -11,27 +10,19 @@ from sklearn.svm import SVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from bovw.classify.batches import scores_in_chunks, with_mirror_images
 from bovw.classify.calibrated import CalibratedClassifier
 from bovw.classify.channel import Channel, choose_weights, mean_kernel
 from bovw.classify.discriminant import kernel_bytes
 from bovw.classify.expansion import linear_weights, training_kernel
 from bovw.classify.kda import KDA
-from bovw.classify.ridge import tiles
 from bovw.classify.scores import ScoreClassifier
 from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.encoder import Encoder, fit_encoders, transform_encoders
-from bovw.extract.features import Features
-from bovw.io.images import Flipped
-from bovw.io.inputs import as_items, is_descriptor_file
+from bovw.io.inputs import as_items
 from bovw.memory import require_memory
-from bovw.progress import step
-from bovw.runtime import thread_count
-from bovw.stage import draw_seed, seeded_clone
+from bovw.stage import Stage, draw_seed, seeded_clone
 from bovw.validation import check_flag
-
-CHUNK_BYTES = 128 << 20
-
-log = logging.getLogger(__name__)
 
 
 class ImageClassifier(ScoreClassifier):
@@ -76,7 +67,7 @@ class ImageClassifier(ScoreClassifier):
         classifier = self._classifier()
         if not (isinstance(classifier, BaseEstimator) and is_classifier(classifier)):
             raise ValueError(f"classifier must be KDA or a classifier; got {classifier!r}")
-        if isinstance(classifier, KDA):
+        if isinstance(classifier, Stage):
             classifier.check_params()
         elif hasattr(classifier, "_parameter_constraints"):
             classifier._validate_params()
@@ -107,7 +98,7 @@ class ImageClassifier(ScoreClassifier):
         items = as_items(X)
         targets = as_targets(y, len(items), label_names)
         groups = as_groups(groups, len(items))
-        rows, mirrored = self._with_mirror_images(items)
+        rows, mirrored = with_mirror_images(items, self.flip)
         channels = self._channels()
         # One seed for all, so that channels with equal coders share a vocabulary.
         seed = draw_seed(self.random_state)
@@ -161,21 +152,6 @@ class ImageClassifier(ScoreClassifier):
             for channel in given
         ]
 
-    def _with_mirror_images(self, items: Sequence[Any]) -> tuple[np.ndarray, Sequence[Any]]:
-        """For each training row, the index of its input; and the rows' inputs."""
-        rows = np.arange(len(items))
-        if not self.flip:
-            return rows, items
-        images = [
-            index
-            for index, item in enumerate(items)
-            if not (is_descriptor_file(item) or isinstance(item, Features))
-        ]
-        if len(images) < len(items):
-            log.info("%d descriptor sets get no mirror image", len(items) - len(images))
-        mirrored = [*items, *(Flipped(items[index]) for index in images)]
-        return np.concatenate([rows, rows[images]]), mirrored
-
     def _require_memory(self, channels: list[Channel], n_rows: int) -> None:
         dense = [channel.encoder for channel in channels if channel.encoder.output == "dense"]
         length = sum(encoder.signature_length() or 0 for encoder in dense)
@@ -222,6 +198,8 @@ class ImageClassifier(ScoreClassifier):
         matrices.clear()
         if is_kda:
             classifier = clone(classifier).set_params(kernel="precomputed")
+        elif isinstance(classifier, ScoreClassifier):
+            classifier = seeded_clone(classifier, seed)
         else:
             classifier = CalibratedClassifier(classifier, random_state=seed)
         if targets.multilabel:
@@ -237,22 +215,13 @@ class ImageClassifier(ScoreClassifier):
         return classifier
 
     def _scores(self, X: Any) -> np.ndarray:
-        items = as_items(X)
-        encoders = [channel.encoder for channel in self.channels_]
-        scores = np.empty((len(items), len(self.classes_)))
-        with step("Predicting", len(items)) as advance:
-            for chunk in self._chunks(len(items)):
-                batch = [items[index] for index in range(chunk.start, chunk.stop)]
-                scores[chunk] = self._score(transform_encoders(encoders, batch, start=chunk.start))
-                advance(len(batch))
-        return scores
-
-    def _chunks(self, n_items: int) -> list[slice]:
         stored = [c.signatures_.shape[0] for c in self.channels_ if hasattr(c, "signatures_")]
         row_bytes = 4 * (self.n_features_out_ + sum(stored))
-        return tiles(n_items, max(CHUNK_BYTES // row_bytes, 4 * thread_count()))
+        return scores_in_chunks(self._batch_scores, as_items(X), len(self.classes_), row_bytes)
 
-    def _score(self, signatures: list[Any]) -> np.ndarray:
+    def _batch_scores(self, batch: list[Any], start: int) -> np.ndarray:
+        encoders = [channel.encoder for channel in self.channels_]
+        signatures = transform_encoders(encoders, batch, start=start)
         classifier = self.classifier_
         pairs = list(zip(self.channels_, signatures, strict=True))
         if isinstance(classifier, KDA):
