@@ -93,6 +93,9 @@ def is_folder(data: AnyPath, images: AnyPath | None = None) -> bool:
 def _read_class_folders(root: str) -> Dataset:
     skipped: list[str] = []
     loose, folders = list_folder(root, skipped)
+    for path in map(Path, skipped):
+        if not (path.exists() or path.suffix or path.name.startswith(".")):
+            raise FileNotFoundError(f"the class folder {path} is a link that leads nowhere")
     paths, labels = [], []
     for folder in folders:
         if Path(root).resolve().is_relative_to(Path(folder).resolve()):  # a link that leads back

@@ -27,6 +27,8 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 _PHOTOMETRIC = ExifTags.Base.PhotometricInterpretation
 # Pillow scales the pixels of these to 8 bits, but not the grey that stands for transparent.
 _SMALL_GREYS = {"L;2": 85, "L;4": 17}
+# libtiff hands over samples in the machine's byte order, whatever the file's.
+_AS_NATIVE = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
 _LOW_BYTES = {
     f"{mode};16{order}": f"{mode};16{other}"
     for mode in ("RGB", "RGBA", "RGBX")
@@ -46,17 +48,29 @@ def check_size(size: Size) -> None:
 @contextmanager
 def open_image(path: str | os.PathLike[str]) -> Iterator[Any]:
     """The Pillow image of a file. Whatever goes wrong in the block names the file."""
+    # Given a name, Pillow maps the file, and then scrambles a TIFF that needs a quarter turn.
     with Path(path).open("rb") as file:
         try:
             with Image.open(file) as image:
                 if image.format == "EPS":
                     raise ValueError("PostScript is a program, and is not run")
                 check_size(image.size)
+                if image.format == "TIFF":
+                    _prepare_tiff(image)
                 yield image
         except MemoryError:
             raise
         except Exception as error:  # Pillow's decoders raise many types on damaged data
             raise ValueError(f"cannot read {os.fspath(path)}: {_cause(error, path)}") from error
+
+
+def _prepare_tiff(image: Any) -> None:
+    """Mend or refuse the kinds of TIFF that Pillow would decode to noise."""
+    depths = image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,))
+    if image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2 and depths[1:] and depths[0] > 8:
+        raise ValueError("its 16-bit channels lie in separate planes; save it interleaved")
+    if image.use_load_libtiff and (layout := _sample_layout(image)) in _AS_NATIVE:
+        _set_sample_layout(image, _AS_NATIVE[layout])
 
 
 def _cause(error: Exception, path: str | os.PathLike[str]) -> str:
@@ -81,11 +95,11 @@ def upright_size(image: Image.Image) -> Size:
 def decode_file(path: str | os.PathLike[str], resizing: Resizing) -> tuple[np.ndarray, Size]:
     """The pixels, reduced if the picture is large, and the size that `resizing` wants for it."""
     with open_image(path) as image:
+        layout = _sample_layout(image)  # first, as looking for EXIF loads a PNG
         size = upright_size(image)
         target = resizing(size)
         if (factor := _reduction(size, target)) > 1:
             image.draft(None, (image.width // factor, image.height // factor))
-        layout = _sample_layout(image)
         if layout in _SMALL_GREYS and "transparency" in image.info:
             image.info["transparency"] *= _SMALL_GREYS[layout]
         ImageOps.exif_transpose(image, in_place=True)
@@ -105,15 +119,17 @@ def _sample_layout(image: Any) -> str:
     return arguments if isinstance(arguments, str) else arguments[0]
 
 
+def _set_sample_layout(image: Any, layout: str) -> None:
+    image.tile = [
+        tile._replace(args=layout if isinstance(tile.args, str) else (layout, *tile.args[1:]))
+        for tile in image.tile
+    ]
+
+
 def _low_bytes(path: str | os.PathLike[str], layout: str) -> np.ndarray:
     """Pillow keeps the high bytes of 16-bit colour. Told the other byte order, it keeps the low."""
-    with Image.open(path) as opened:
-        image: Any = opened
-        swapped = _LOW_BYTES[layout]
-        image.tile = [
-            tile._replace(args=swapped if image.format == "PNG" else (swapped, *tile.args[1:]))
-            for tile in image.tile
-        ]
+    with open_image(path) as image:
+        _set_sample_layout(image, _LOW_BYTES[layout])
         return np.asarray(ImageOps.exif_transpose(image))
 
 

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -89,7 +89,11 @@ def write_csv(rows: Iterable[Iterable[Any]], target: str | os.PathLike[str] | IO
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     if not isinstance(target, str | os.PathLike):
-        csv.writer(target, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+        for row in rows:
+            line = StringIO()
+            # Only with its default line ending does the writer quote both CR and LF in a cell.
+            csv.writer(line).writerow(map(_as_text, row))
+            target.write(line.getvalue().removesuffix("\r\n") + "\n")
         return
     with atomic_write(target) as file:
         stream = TextIOWrapper(file, encoding="utf-8", errors="surrogateescape", newline="")

@@ -24,7 +24,7 @@ def _try_reading(path: str) -> tuple[int, ...] | str:
             return read_descriptors(path).descriptors.shape
         with open_image(path) as image:
             size = upright_size(image)
-            if image.format == "JPEG" and image.mode != "CMYK":  # only decoding can go wrong
+            if image.mode in ("L", "P", "RGB", "RGBA"):  # only decoding can go wrong
                 image.draft("L", (1, 1))
                 image.load()
                 return size
