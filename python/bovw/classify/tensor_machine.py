@@ -1,0 +1,178 @@
+"""The support tensor machine: an SVM on matrices whose weights are a product u vᵀ."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from bovw import kernels
+from bovw.classify.alternation import Matrices, alternate, first_step, require_room, solve_svm
+from bovw.classify.folds import most_folds, stratified_folds
+from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fit_softmax
+from bovw.classify.targets import Targets, as_groups, as_targets
+from bovw.progress import step
+from bovw.runtime import parallel_map
+from bovw.validation import check_integer, check_real
+
+N_FOLDS = 3
+
+
+class SupportTensorMachine(ScoreClassifier):
+    """Scores a matrix X by uᵀX v + b, with one u, v and b for each class against the rest.
+
+    It minimises ½ ‖u vᵀ‖² + C Σ max(0, 1 − y (uᵀX v + b)), which is Weng et al.'s eq. 8 with a free
+    bias. It fits u to equal weights v, and then v and u in turn, each by scikit-learn's SVC. A step
+    that would raise the objective is dropped.
+
+    Samples are an (n, k, m) array. Dense or sparse rows, (n, k), are matrices of one column: that is
+    a plain linear SVM, one against the rest. The scale that turns scores into probabilities comes
+    from three-fold cross-validation of the first step.
+
+    Parameters
+    ----------
+    C : float
+        The cost of the hinge loss.
+    max_iter : int
+        The most rounds of v and u after the first step. With 0, v stays equal.
+    tol : float
+        A class stops after a round that lowers its objective by less than this share.
+
+    Attributes
+    ----------
+    u_, v_ : (classes, k) and (classes, m) arrays
+        Each v has unit length. Two classes share one machine, and each gets half of its score.
+    intercept_ : (classes,) array
+    objectives_ : list of arrays
+        For each class, the objective after the first step and after each half of a round.
+    n_iter_ : int
+        The steps in u of the class that took most.
+    """
+
+    def __init__(self, C: float = 1.0, max_iter: int = 10, tol: float = 0.01) -> None:
+        self.C = C
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def check_params(self) -> None:
+        check_real("C", self.C, above=True)
+        check_integer("max_iter", self.max_iter, 0, 100_000)
+        check_real("tol", self.tol, 0, 1)
+
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, label_names: Sequence[str] | None = None
+    ) -> Self:
+        """`y` has a label per sample, or is a 0/1 matrix whose columns `label_names` may name.
+
+        Samples of one of the `groups` stay together in cross-validation.
+        """
+        self.check_params()
+        matrices = self._stored(X, reset=True)
+        n = matrices.shape[0]
+        return self._fit_matrices(matrices, as_targets(y, n, label_names), as_groups(groups, n))
+
+    def _fit_matrices(self, matrices: Matrices, targets: Targets, groups: np.ndarray) -> Self:
+        members = targets.members[:, 1:] if _is_binary(targets) else targets.members
+        require_room(matrices.shape, members.shape[1])
+        with step("Fitting the classifier", 2) as advance:
+            machines, kernel = first_step(matrices, members, self.C)
+            advance(1)
+            slope = self._fit_slope(kernel, members, targets, groups)
+            advance(1)
+        del kernel
+        if matrices.shape[2] > 1:
+            alternate(matrices, machines, self.C, self.max_iter, self.tol)
+
+        shares = [1.0] * len(machines)
+        if _is_binary(targets):
+            machines, shares = machines * 2, [-0.5, 0.5]
+        pairs = list(zip(shares, machines, strict=True))
+        self.u_ = np.array([share * machine.u for share, machine in pairs], np.float32)
+        self.v_ = np.array([machine.v for machine in machines], np.float32)
+        self.intercept_ = np.array([share * machine.bias for share, machine in pairs])
+        self.objectives_ = [np.array(machine.objectives) for machine in machines]
+        self.n_iter_ = max(map(len, self.objectives_)) // 2 + 1
+        self.classes_, self.multilabel_, self.slope_ = targets.classes, targets.multilabel, slope
+        return self
+
+    def _fit_slope(
+        self, kernel: np.ndarray, members: np.ndarray, targets: Targets, groups: np.ndarray
+    ) -> float | np.ndarray:
+        n_folds = min(N_FOLDS, most_folds(targets, groups))
+        folds = stratified_folds(targets, groups, n_folds, seed=0) if n_folds > 1 else []
+        scores, judged = np.zeros(members.shape), np.zeros(len(members), dtype=bool)
+        for train, test in folds:
+            scores[test] = _held_out_scores(kernel, members, train, test, self.C)
+            seen = targets.members[train].any(axis=0)
+            judged[test] = targets.multilabel or targets.members[test][:, seen].any(axis=1)
+        if not judged.any():
+            return MARGIN_SLOPE
+        if targets.multilabel:
+            return fit_sigmoids(scores[judged], members[judged])[0]
+        scores = scores * [-0.5, 0.5] if _is_binary(targets) else scores
+        return fit_softmax(scores[judged], targets.members[judged])
+
+    def _scores(self, X: Any) -> np.ndarray:
+        matrices = self._stored(X, reset=False)
+        if matrices.shape[2] != self.v_.shape[1]:
+            raise ValueError(
+                f"X has matrices of {matrices.shape[2]} columns; those in fit had {self.v_.shape[1]}"
+            )
+        return self._score_matrices(matrices)
+
+    def _score_matrices(self, matrices: Matrices) -> np.ndarray:
+        by_column = matrices.score(self.u_)
+        return np.einsum("cij,cj->ic", by_column, self.v_, dtype=np.float64) + self.intercept_
+
+    def _stored(self, X: Any, reset: bool) -> Matrices:
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=np.float32, order="C", allow_nd=True
+        )
+        if X.ndim > 3 or 0 in X.shape:
+            raise ValueError(f"X must have shape (samples, rows, columns); got {X.shape}")
+        return _StoredMatrices(X) if X.ndim == 3 else _SingleColumns(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _is_binary(targets: Targets) -> bool:
+    return len(targets.classes) == 2 and not targets.multilabel
+
+
+def _held_out_scores(
+    kernel: np.ndarray, members: np.ndarray, train: np.ndarray, test: np.ndarray, C: float
+) -> np.ndarray:
+    known, across = kernel[np.ix_(train, train)], kernel[np.ix_(train, test)]
+    signs = list(np.where(members[train].T, 1, -1))
+    duals, biases = zip(*parallel_map(lambda y: solve_svm(known, y, C), signs), strict=True)
+    return (sparse.vstack(duals) @ across).T + biases
+
+
+class _StoredMatrices:
+    def __init__(self, X: np.ndarray) -> None:
+        self._X, self.shape = X, X.shape
+
+    def pool(self, v: np.ndarray) -> np.ndarray:
+        n, rows, columns = self.shape
+        return kernels.linear(v, self._X.reshape(n * rows, columns)).reshape(len(v), n, rows)
+
+    def score(self, u: np.ndarray) -> np.ndarray:
+        return np.stack(parallel_map(lambda X: kernels.linear(u, X.T), list(self._X)), axis=1)
+
+
+class _SingleColumns:
+    """Rows as matrices of one column, whose v is always 1. They are never copied or made dense."""
+
+    def __init__(self, X: Any) -> None:
+        self._X, self.shape = X, (*X.shape, 1)
+
+    def pool(self, v: np.ndarray) -> Any:
+        return [self._X] * len(v)
+
+    def score(self, u: np.ndarray) -> np.ndarray:
+        return kernels.linear(u, self._X)[:, :, None]
