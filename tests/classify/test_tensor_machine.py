@@ -95,7 +95,7 @@ def test_zero_matrices_give_finite_scores():
 
 def test_bad_input_is_named(noisy):
     X, y = noisy
-    with pytest.raises(ValueError, match="4 columns; those in fit had 5"):
+    with pytest.raises(ValueError, match="4 columns a sample; those in fit had 5"):
         SupportTensorMachine().fit(X, y).predict(X[:, :, :4])
     with pytest.raises(ValueError, match="samples, rows, columns"):
         SupportTensorMachine().fit(X[..., None], y)

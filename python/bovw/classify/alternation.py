@@ -67,7 +67,9 @@ def require_room(shape: tuple[int, int, int], n_machines: int) -> None:
     require_memory(needed, f"training on {n:,} samples", "use fewer samples, words or threads")
 
 
-def first_step(matrices: Matrices, members: np.ndarray, C: float) -> tuple[list[Machine], np.ndarray]:
+def first_step(
+    matrices: Matrices, members: np.ndarray, C: float
+) -> tuple[list[Machine], np.ndarray]:
     """A machine for each column of `members`, with equal weights v; and the kernel they share."""
     _, rows, columns = matrices.shape
     v = unit(np.ones(columns))
@@ -78,7 +80,9 @@ def first_step(matrices: Matrices, members: np.ndarray, C: float) -> tuple[list[
     return machines, kernel
 
 
-def alternate(matrices: Matrices, machines: list[Machine], C: float, max_iter: int, tol: float) -> None:
+def alternate(
+    matrices: Matrices, machines: list[Machine], C: float, max_iter: int, tol: float
+) -> None:
     """Up to `max_iter` rounds of v and then u. A machine stops after a round that gains little."""
     active = [machine for machine in machines if machine.u.any()]
     with step("Learning the pooling", 2 * max_iter * len(machines)) as advance:

@@ -26,9 +26,9 @@ class SupportTensorMachine(ScoreClassifier):
     bias. It fits u to equal weights v, and then v and u in turn, each by scikit-learn's SVC. A step
     that would raise the objective is dropped.
 
-    Samples are an (n, k, m) array. Dense or sparse rows, (n, k), are matrices of one column: that is
-    a plain linear SVM, one against the rest. The scale that turns scores into probabilities comes
-    from three-fold cross-validation of the first step.
+    Samples are an (n, k, m) array. Dense or sparse rows, (n, k), are matrices of one column: that
+    is a plain linear SVM, one against the rest. The scale that turns scores into probabilities
+    comes from three-fold cross-validation of the first step.
 
     Parameters
     ----------
@@ -117,7 +117,7 @@ class SupportTensorMachine(ScoreClassifier):
         matrices = self._stored(X, reset=False)
         if matrices.shape[2] != self.v_.shape[1]:
             raise ValueError(
-                f"X has matrices of {matrices.shape[2]} columns; those in fit had {self.v_.shape[1]}"
+                f"X has {matrices.shape[2]} columns a sample; those in fit had {self.v_.shape[1]}"
             )
         return self._score_matrices(matrices)
 
@@ -154,7 +154,7 @@ def _held_out_scores(
 
 
 class _StoredMatrices:
-    def __init__(self, X: np.ndarray) -> None:
+    def __init__(self, X: Any) -> None:
         self._X, self.shape = X, X.shape
 
     def pool(self, v: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def inside(places: np.ndarray, region: np.ndarray) -> np.ndarray:
-    return ((places >= region[0::2]) & (places < region[1::2])).all(axis=1)
+    return np.logical_and.reduce((places >= region[0::2]) & (places < region[1::2]), axis=1)
 
 
 def pyramid_matrix(codes: np.ndarray, places: np.ndarray, regions: np.ndarray) -> np.ndarray:
@@ -28,7 +28,11 @@ def partition_matrix(codes: np.ndarray, places: np.ndarray, partitions: np.ndarr
     return np.vstack([field_matrix(codes, places, cells) for cells in partitions.swapaxes(0, 1)])
 
 
-def objective(X: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray, bias: float, C: float) -> float:
+def objective(
+    X: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray, bias: float, C: float
+) -> float:
     """Eq. 8 for the matrices `X` and `y` of ±1, with a bias that costs nothing."""
     X, u, v = (np.asarray(values, float) for values in (X, u, v))
-    return float((np.outer(u, v) ** 2).sum() / 2 + C * np.maximum(0, 1 - y * (u @ X @ v + bias)).sum())
+    return float(
+        (np.outer(u, v) ** 2).sum() / 2 + C * np.maximum(0, 1 - y * (u @ X @ v + bias)).sum()
+    )
