@@ -10,8 +10,7 @@
 namespace bovw {
 namespace {
 
-constexpr Index kGreyDim = kBins * kOrientations;
-constexpr Index kCompactColorDim = kGreyDim + 2 * 4 * kOrientations;
+constexpr Index kCompactColorDim = kGreyDim + 2 * (kGreyDim / 4);
 
 struct Scale : PatchGrid {
   using PatchGrid::PatchGrid;
@@ -51,7 +50,18 @@ Index count_values(const std::vector<Scale>& scales) {
   return n;
 }
 
-class DenseSift : public FeatureSource {
+// 4 x 4 bins to 2 x 2.
+BOVW_INLINE void sum_quarters(const float* bins, float* out) {
+  const auto bin = [bins](int k) { return ConstHistogramAt(bins + k * kOrientations); };
+  BOVW_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const int k = 2 * (i / 2 * kSide + i % 2);
+    HistogramAt(out + i * kOrientations) =
+        (bin(k) + bin(k + 1)) + (bin(k + kSide) + bin(k + kSide + 1));
+  }
+}
+
+class DenseSift final : public FeatureSource {
  public:
   DenseSift(const Image& image, const SiftOptions& options)
       : options_(options),
@@ -77,14 +87,25 @@ class DenseSift : public FeatureSource {
   bool has_angles() const override { return options_.rotation_invariant; }
 
   void read(Index first, const FeatureTile& tile) const override {
-    Index done = 0;
-    for (const Scale& scale : scales_) {
-      const Index n = std::min(tile.descriptors.rows - done, scale.size() - first);
-      if (n > 0) {
-        read_scale(scale, first, n, tile, done);
-        done += n;
+    const Index n = tile.descriptors.rows;
+    if (n == 0) return;
+    const Scale* scale = scales_.data();
+    for (; first >= scale->size(); ++scale) first -= scale->size();
+    Index row = first / scale->x.count, column = first % scale->x.count;
+    for (Index start = 0; start < n; start += kGroup) {
+      const Index count = std::min(kGroup, n - start);
+      for (Index i = start; i < start + count; ++i) {
+        gather_patch(*scale, row, column, tile, i);
+        if (++column < scale->x.count) continue;
+        column = 0;
+        if (++row < scale->y.count) continue;
+        row = 0;
+        ++scale;
       }
-      first = std::max<Index>(first - scale.size(), 0);
+      // The colour part of a grey image is zero, and so needs no work.
+      const Matrix group{tile.descriptors[start], count, n_channels_ == 1 ? kGreyDim : dim(),
+                         tile.descriptors.stride};
+      normalize(group, options_.contrast_threshold, options_.root);
     }
   }
 
@@ -97,7 +118,8 @@ class DenseSift : public FeatureSource {
     std::vector<Band> bands;
     for (const Scale& scale : scales_) {
       // A band redoes two bins' worth of its neighbours' rows, so it is many bins high.
-      const Index n_bands = ceil_div(height_, std::max<Index>(384, 32 * scale.lattice.bin_size));
+      const Index least_height = 24 * std::max<Index>(scale.lattice.bin_size, 8);
+      const Index n_bands = std::max<Index>(height_ / least_height, 1);
       const Index rows = ceil_div(scale.n_rows(), n_bands);
       for (Index channel = 0; channel < n_channels_; ++channel) {
         for (Index first = 0; first < scale.n_rows(); first += rows) {
@@ -112,61 +134,48 @@ class DenseSift : public FeatureSource {
     });
   }
 
-  void read_scale(const Scale& scale, Index first, Index n, const FeatureTile& tile,
-                  Index at) const {
-    const Lattice& lattice = scale.lattice;
-    Index row = first / scale.x.count, column = first % scale.x.count;
-    for (Index i = at; i < at + n; ++i) {
-      const double x = scale.x.first_centre + column * scale.step;
-      const double y = scale.y.first_centre + row * scale.step;
-      if (tile.positions) {
-        tile.positions[2 * i] = static_cast<float>((x + 0.5) / width_);
-        tile.positions[2 * i + 1] = static_cast<float>((y + 0.5) / height_);
-      }
-      if (options_.rotation_invariant) {
-        const auto spacing = static_cast<double>(lattice.spacing);
-        const TurnedPatch patch(scale.histograms[0], (x - lattice.x.origin) / spacing,
-                                (y - lattice.y.origin) / spacing, lattice.bin_size / spacing);
-        if (tile.angles) tile.angles[i] = patch.angle();
-        describe(tile.descriptors[i], [&](Index channel, Histogram* bins) {
-          patch.gather(scale.histograms[channel], scale.window, bins);
-        });
-      } else {
-        const auto &rows = scale.y.bins[row], &columns = scale.x.bins[column];
-        describe(tile.descriptors[i], [&](Index channel, Histogram* bins) {
-          BOVW_UNROLL
-          for (int k = 0; k < kBins; ++k) {
-            const float* line = scale.histograms[channel][rows[k / kSide]];
-            bins[k] = scale.window.weights[k] *
-                      ConstHistogramAt(line + columns[k % kSide] * kOrientations);
-          }
-        });
-      }
-      if (++column == scale.x.count) column = 0, ++row;
+  // Writes a patch's position, angle and weighted bins into row i of the tile.
+  BOVW_INLINE void gather_patch(const Scale& scale, Index row, Index column,
+                                const FeatureTile& tile, Index i) const {
+    const double x = scale.x.first_centre + column * scale.step;
+    const double y = scale.y.first_centre + row * scale.step;
+    if (tile.positions) {
+      tile.positions[2 * i] = static_cast<float>((x + 0.5) / width_);
+      tile.positions[2 * i + 1] = static_cast<float>((y + 0.5) / height_);
+    }
+    if (options_.rotation_invariant) {
+      const Lattice& lattice = scale.lattice;
+      const auto spacing = static_cast<double>(lattice.spacing);
+      const TurnedPatch patch(scale.histograms[0], (x - lattice.x.origin) / spacing,
+                              (y - lattice.y.origin) / spacing, lattice.bin_size / spacing);
+      if (tile.angles) tile.angles[i] = patch.angle();
+      gather_channels(tile.descriptors[i], [&](Index channel, float* bins) {
+        patch.gather(scale.histograms[channel], scale.window, bins);
+      });
+    } else {
+      const auto rows = scale.y.bins[row], columns = scale.x.bins[column];
+      gather_channels(tile.descriptors[i], [&](Index channel, float* bins) {
+        const Matrix histograms = scale.histograms[channel];
+        BOVW_UNROLL
+        for (int k = 0; k < kBins; ++k) {
+          const float* bin = histograms[rows[k / kSide]] + columns[k % kSide] * kOrientations;
+          HistogramAt(bins + k * kOrientations) = scale.window.weights[k] * ConstHistogramAt(bin);
+        }
+      });
     }
   }
 
-  // The channels that are not flat get equal shares of the unit length.
   template <class Gather>
-  BOVW_INLINE void describe(float* out, const Gather& gather) const {
-    const float threshold = options_.contrast_threshold;
+  BOVW_INLINE void gather_channels(float* out, const Gather& gather) const {
     float* next = out;
-    int n_parts = 0;
     for (Index channel = 0; channel < n_channels_; ++channel) {
-      Histogram bins[kBins];
-      gather(channel, bins);
-      if (channel > 0 && dim() == kCompactColorDim) {
-        n_parts += normalize_quarters(bins, threshold, options_.root, next);
-        next += 4 * kOrientations;
-      } else {
-        n_parts += normalize_part<kBins>(bins, threshold, options_.root, next);
-        next += kGreyDim;
-      }
+      const bool is_compact = channel > 0 && dim() == kCompactColorDim;
+      alignas(64) float bins[kGreyDim];
+      gather(channel, is_compact ? bins : next);
+      if (is_compact) sum_quarters(bins, next);
+      next += is_compact ? kGreyDim / 4 : kGreyDim;
     }
-    std::fill(next, out + options_.dim, 0.f);
-    if (n_parts < 2) return;
-    const float share = 1 / std::sqrt(static_cast<float>(n_parts));
-    for (; out < next; out += kOrientations) HistogramAt{out} *= share;
+    if (next < out + dim()) std::fill(next, out + dim(), 0.f);
   }
 
   SiftOptions options_;

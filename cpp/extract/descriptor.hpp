@@ -5,8 +5,6 @@
 // length, clamped at 0.2 and scaled again; RootSIFT is the square root of that over its sum.
 #pragma once
 
-#include <cmath>
-
 #include "extract/histograms.hpp"
 #include "runtime/simd.hpp"
 
@@ -14,6 +12,7 @@ namespace bovw {
 
 inline constexpr int kSide = 4;
 inline constexpr int kBins = kSide * kSide;
+inline constexpr Index kGreyDim = kBins * kOrientations;
 
 using Histogram = Eigen::Array<float, kOrientations, 1>;
 using HistogramAt = Eigen::Map<Histogram>;
@@ -22,67 +21,14 @@ using ConstHistogramAt = Eigen::Map<const Histogram>;
 struct Window {
   float weights[kBins];
 
-  explicit Window(Index bin_size) {
-    double means[kSide] = {};
-    for (int i = 0; i < kSide; ++i) {
-      for (Index x = 1 - bin_size; x < bin_size; ++x) {
-        const double z = (static_cast<double>(x) / bin_size + i - 1.5) / 1.5;
-        means[i] += std::exp(-0.5 * z * z) / (2 * bin_size - 1);
-      }
-    }
-    // Dividing by the area here makes a patch's sum its contrast.
-    const double area = (3. * bin_size + 1) * (3. * bin_size + 1);
-    for (int i = 0; i < kBins; ++i) {
-      weights[i] = static_cast<float>(means[i / kSide] * means[i % kSide] / area);
-    }
-  }
+  explicit Window(Index bin_size);
 };
 
-// Writes the unit-length part of `kCount` weighted bins, or zeros and false if it is flat.
-template <int kCount>
-BOVW_INLINE bool normalize_part(Histogram* bins, float threshold, bool root, float* out) {
-  constexpr float kClamp = 0.2f;
-  constexpr float kLeastContrast = 1e-15f;  // squares of less would underflow
-  const auto total = [bins](const auto& term) {
-    Histogram sums[4];
-    BOVW_UNROLL
-    for (int i = 0; i < 4; ++i) sums[i] = term(bins[i]);
-    BOVW_UNROLL
-    for (int i = 4; i < kCount; ++i) sums[i % 4] += term(bins[i]);
-    return ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum();
-  };
-  const auto itself = [](const Histogram& bin) -> Histogram { return bin; };
-  const auto squared = [](const Histogram& bin) -> Histogram { return bin * bin; };
+// Descriptors are normalised this many at a time.
+inline constexpr Index kGroup = 8;
 
-  if (!(total(itself) >= std::max(threshold, kLeastContrast))) {
-    std::fill_n(out, kCount * kOrientations, 0.f);
-    return false;
-  }
-  const float ceiling = kClamp * std::sqrt(total(squared));
-  BOVW_UNROLL
-  for (int i = 0; i < kCount; ++i) bins[i] = bins[i].min(ceiling);
-  if (root) {
-    const float scale = 1 / total(itself);
-    BOVW_UNROLL
-    for (int i = 0; i < kCount; ++i)
-      HistogramAt(out + i * kOrientations) = (scale * bins[i]).sqrt();
-  } else {
-    const float scale = 1 / std::sqrt(total(squared));
-    BOVW_UNROLL
-    for (int i = 0; i < kCount; ++i) HistogramAt(out + i * kOrientations) = scale * bins[i];
-  }
-  return true;
-}
-
-// The same for a part of 2 x 2 bins, each the sum of a quarter of the patch.
-BOVW_INLINE bool normalize_quarters(const Histogram* bins, float threshold, bool root, float* out) {
-  Histogram quarters[4];
-  BOVW_UNROLL
-  for (int i = 0; i < 4; ++i) {
-    const Histogram* corner = bins + 2 * (i / 2 * kSide + i % 2);
-    quarters[i] = (corner[0] + corner[1]) + (corner[kSide] + corner[kSide + 1]);
-  }
-  return normalize_part<4>(quarters, threshold, root, out);
-}
+// Normalises up to kGroup rows of weighted bins in place. A row is the intensity's 128 values, then
+// none or two colour parts of equal size. Parts that are not flat share the unit length equally.
+void normalize(Matrix descriptors, float contrast_threshold, bool root);
 
 }  // namespace bovw

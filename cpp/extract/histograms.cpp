@@ -29,15 +29,14 @@ BOVW_INLINE void split_gradient(const Floats& dx, const Floats& dy, Floats* part
   const Floats ratio = across.min(down) / larger;
   const Floats is_steep = lanes::less(across, down);
   const Floats leading = lanes::where(is_steep, dy) + lanes::unless(is_steep, dx);
-  const Floats magnitude = leading * (1 + ratio * ratio).sqrt();
+  const Floats magnitude = lanes::times_sign(lanes::sqrt(dx * dx + dy * dy), leading);
   const Floats diagonal = magnitude * octant_fraction(ratio);
   const Floats axial = magnitude - diagonal;
   const Floats is_rising = lanes::less(dx * dy, Floats::Zero());
   parts[0] = lanes::unless(is_steep, axial);
   parts[1] = lanes::unless(is_rising, diagonal);
   parts[2] = lanes::where(is_steep, axial);
-  const Floats rising = lanes::where(is_rising, diagonal);
-  parts[3] = lanes::where(is_steep, rising) - lanes::unless(is_steep, rising);
+  parts[3] = lanes::where(is_rising, lanes::times_sign(diagonal.abs(), dy));
 }
 
 // The rows of pixels between two rows of nodes, and the weight of each in those two.

@@ -1,6 +1,8 @@
 // The branch-free vector operations of dense SIFT that Eigen has for packets but not for arrays.
 #pragma once
 
+#include <cmath>
+
 #include "runtime/simd.hpp"
 
 namespace bovw::lanes {
@@ -29,6 +31,18 @@ BOVW_INLINE Floats where(const Floats& mask, const Floats& value) {
 
 BOVW_INLINE Floats unless(const Floats& mask, const Floats& value) {
   return floats(Eigen::internal::pandnot(packet(value), packet(mask)));
+}
+
+// `value`, negated in the lanes where `other` has its sign bit set.
+BOVW_INLINE Floats times_sign(const Floats& value, const Floats& other) {
+  return floats(Eigen::internal::pxor(packet(value), packet(where(broadcast(-0.f), other))));
+}
+
+// Correctly rounded, unlike Eigen's. Compilers make one instruction of the loop.
+BOVW_INLINE Floats sqrt(const Floats& value) {
+  Floats result;
+  for (int i = 0; i < kLanes; ++i) result[i] = std::sqrt(value[i]);
+  return result;
 }
 
 // Writes lane i of the kLanes `rows` side by side, at to + i * stride.

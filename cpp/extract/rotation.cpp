@@ -82,7 +82,7 @@ TurnedPatch::TurnedPatch(ConstMatrix intensity, double x, double y, double bin_s
   }
 }
 
-void TurnedPatch::gather(ConstMatrix histograms, const Window& window, Histogram* bins) const {
+void TurnedPatch::gather(ConstMatrix histograms, const Window& window, float* bins) const {
   // A histogram written twice in a row can be read at any circular shift.
   alignas(64) float twice[kBins][2 * kOrientations];
   for (int i = 0; i < kBins; ++i) {
@@ -93,9 +93,9 @@ void TurnedPatch::gather(ConstMatrix histograms, const Window& window, Histogram
   }
   const int before = (peak_ + kOrientations - 1) % kOrientations;
   for (int i = 0; i < kBins; ++i) {
-    bins[i] = spline_[0] * ConstHistogramAt(twice[i] + before) +
-              spline_[1] * ConstHistogramAt(twice[i] + peak_) +
-              spline_[2] * ConstHistogramAt(twice[i] + peak_ + 1);
+    HistogramAt(bins + i * kOrientations) = spline_[0] * ConstHistogramAt(twice[i] + before) +
+                                            spline_[1] * ConstHistogramAt(twice[i] + peak_) +
+                                            spline_[2] * ConstHistogramAt(twice[i] + peak_ + 1);
   }
 }
 

@@ -15,7 +15,7 @@ class TurnedPatch {
   TurnedPatch(ConstMatrix intensity, double x, double y, double bin_size);
 
   float angle() const { return angle_; }
-  void gather(ConstMatrix histograms, const Window& window, Histogram* bins) const;
+  void gather(ConstMatrix histograms, const Window& window, float* bins) const;
 
  private:
   float angle_;

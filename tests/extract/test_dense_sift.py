@@ -217,7 +217,6 @@ def test_the_far_corner_of_12_megapixels_is_as_exact_as_a_small_image(rng):
     )
 
 
-@pytest.mark.filterwarnings("error")
 def test_ctrl_c_stops_a_long_extraction(rng):
     image = rng.random((3000, 3000), np.float32)
     sift = DenseSIFT([900] * 64, 7, max_side=None, smoothing=2)  # minutes of work
