@@ -86,11 +86,10 @@ def _state_of(estimator: BaseEstimator) -> tuple[dict[str, Any], dict[str, Any]]
 
 def _is_fitted_name(cls: type, name: str) -> bool:
     """Whether `name` can be learned state, and not something that hides a part of the class."""
-    if hasattr(cls, name):
-        return False
     if issubclass(cls, Stage):
-        return name.endswith("_") and not name.startswith("__")
-    return name.endswith("_") or name.startswith("_")
+        is_code = hasattr(getattr(cls, name, None), "__get__")  # a method or a cached property
+        return name.endswith("_") and not name.startswith("__") and not is_code
+    return (name.endswith("_") or name.startswith("_")) and not hasattr(cls, name)
 
 
 def from_tree(tree: Any, array_of: Callable[[str], np.ndarray]) -> Any:
