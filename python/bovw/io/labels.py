@@ -24,9 +24,9 @@ Labels = tuple[np.ndarray, list[str]]
 
 def read_labels(table: Table) -> tuple[np.ndarray, list[str], np.ndarray | None]:
     """The labels, their sorted names, and the groups if there are any."""
-    columns = [index for index in range(len(table.rows[0])) if index != table.path_column]
+    columns = [index for index in range(table.width) if index != table.path_column]
     if table.header is None:
-        columns = [index for index in columns if any(row[index] for row in table.rows)]
+        columns = [index for index in columns if any(table.column(index))]
         if len(columns) > 1:
             return *_from_flags(table, columns, _concepts(table, len(columns))), None
         return *_from_text(table, _only(table, columns, "label"), ""), None
@@ -154,7 +154,8 @@ def _flag(cell: str) -> int | None:
 def _from_flags(table: Table, columns: list[int], names: list[str]) -> Labels:
     names = [_tidy(name) for name in names]
     flags = np.empty((len(table.rows), len(columns)), np.uint8)
-    for row, cells in enumerate(table.rows):
+    for row, given in enumerate(table.rows):
+        cells = given + [""] * (table.width - len(given))
         values: list[Any] = [_flag(cells[column]) for column in columns]
         if None in values:
             bad = values.index(None)

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 # The folder is chosen by this many names, spread over the table.
 _SAMPLE = 64
+_DEEPEST_CUT = 32
 
 Placement = Callable[[str], Path]
 
@@ -57,7 +59,7 @@ def _placements(names: Sequence[str], folders: Sequence[Path]) -> Iterator[Place
     yield from (placement(folder, 0) for folder in folders)
     if all(PureWindowsPath(name).root for name in names):
         parents = {PureWindowsPath(name).parent.parts for name in names}
-        for cut, level in enumerate(zip(*parents, strict=False), 1):
+        for cut, level in enumerate(islice(zip(*parents, strict=False), _DEEPEST_CUT), 1):
             if len(set(level)) > 1:
                 break
             yield from (placement(folder, cut) for folder in folders)

@@ -21,16 +21,17 @@ _OPENING_ROWS = 100
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of equal length. `lines` has each one's number in the file; `header` may be None."""
+    """Rows of up to `width` cells. `lines` has each one's number in the file."""
 
     name: str
     header: list[str] | None
     rows: list[list[str]]
     lines: list[int]
+    width: int
     path_column: int
 
     def column(self, index: int) -> list[str]:
-        return [row[index] for row in self.rows]
+        return [row[index] if index < len(row) else "" for row in self.rows]
 
     def where(self, row: int) -> str:
         return f"{self.name}, row {self.lines[row]}"
@@ -97,14 +98,14 @@ def read_table(path: str | os.PathLike[str]) -> Table:
                 f"{name}, row {line}: {len(row)} cells, but the first row has {width}; "
                 f"put a value that contains {separator!r} in double quotes"
             )
-        row += [""] * (width - len(row))
     if len(candidates) > 1 and header:
         candidates = [index for index in candidates if header_key(header[index]) == "path"] or [
             index for index in candidates if _is_path_header(header[index])
         ]
     if len(candidates) != 1:
         raise ValueError(f"{name} has several columns of file names; name the right one 'path'")
-    return Table(name, header, [row for _, row in body], [line for line, _ in body], candidates[0])
+    rows, lines = [row for _, row in body], [line for line, _ in body]
+    return Table(name, header, rows, lines, width, candidates[0])
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
