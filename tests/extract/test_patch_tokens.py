@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -108,6 +109,29 @@ def test_torch_gets_the_threads_that_the_core_would_use(tiny):
         parallel_map(tiny.extract, [image] * 9)
     assert (alone, set(seen)) == ({3}, {1})
     assert (torch.get_num_threads(), thread_count()) == before
+
+
+@needs_torch
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_finishes(tiny, rng):
+    image = rng.random((128, 128))
+    tiny.set_params(size=(128, 128))
+    with bovw.threads(2):
+        bovw.DenseSIFT((4, 8)).extract(image)
+        tiny.extract(image)
+        child = multiprocessing.get_context("fork").Process(target=tiny.extract, args=[image])
+        child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
+
+
+@needs_torch
+def test_a_network_without_patches_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "resnet"}')
+    with pytest.raises(OSError, match="not a vision transformer"):
+        bovw.PatchTokens(tmp_path).extract(np.zeros((9, 9)))
 
 
 @needs_torch

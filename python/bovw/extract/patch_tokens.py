@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import import_module
@@ -23,16 +24,6 @@ from bovw.validation import check_integer
 MAX_SIDE = 2048
 
 _loading = Lock()
-_is_forked = False
-
-
-def _note_fork() -> None:
-    global _is_forked, _loading
-    _is_forked, _loading = True, Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
 
 
 class PatchTokens(Stage):
@@ -103,11 +94,9 @@ class _Network:
                 "in bovw's source folder"
             ) from error
         self.name = name
-        with _torch_threads():
+        with _torch_threads(1):
             self.module, preprocessing = _load(name, revision)
-        self.patch_size = getattr(self.module.config, "patch_size", None)
-        if self.module.main_input_name != "pixel_values" or not isinstance(self.patch_size, int):
-            raise ValueError(f"{name} is not a vision transformer with square patches")
+        self.patch_size = self.module.config.patch_size
         self.mean, self.deviation = np.zeros(3, np.float32), np.ones(3, np.float32)
         if preprocessing.get("do_normalize", True):
             if not {"image_mean", "image_std"} <= preprocessing.keys():
@@ -120,8 +109,6 @@ class _Network:
 
     def token_grid(self, image: np.ndarray) -> np.ndarray:
         """(rows, columns, D) tokens."""
-        import torch
-
         height, width = image.shape[:2]
         if height % self.patch_size or width % self.patch_size:
             raise ValueError(
@@ -129,18 +116,29 @@ class _Network:
                 f"got {(width, height)}"
             )
         pixels = ((np.atleast_3d(image) - self.mean) / self.deviation).transpose(2, 0, 1)
-        with _torch_threads(), torch.inference_mode():
-            output = self.module(torch.from_numpy(pixels[None].copy()), **self.options)
-        tokens = output.last_hidden_state[0].numpy()
+        if (n_threads := thread_count()) == 1:
+            tokens = self._last_layer(pixels, 1)
+        else:
+            # After a fork, OpenMP waits forever for a team that this thread had in the parent.
+            # A new thread starts a new team.
+            with ThreadPoolExecutor(1) as fresh:
+                tokens = fresh.submit(self._last_layer, pixels, n_threads).result()
         rows, columns = height // self.patch_size, width // self.patch_size
         if tokens.ndim != 2 or len(tokens) < rows * columns:
             raise ValueError(f"{self.name} does not give one token for each patch")
         return tokens[-rows * columns :].reshape(rows, columns, -1)
 
+    def _last_layer(self, pixels: np.ndarray, n_threads: int) -> np.ndarray:
+        import torch
+
+        with _torch_threads(n_threads), torch.inference_mode():
+            output = self.module(torch.from_numpy(pixels[None].copy()), **self.options)
+        return output.last_hidden_state[0].numpy()
+
 
 def _load(name: str, revision: str | None) -> tuple[Any, dict[str, Any]]:
     from safetensors import SafetensorError
-    from transformers import AutoModel, ImageProcessingMixin
+    from transformers import AutoConfig, AutoModel, ImageProcessingMixin
 
     folder = Path(name).expanduser()
     source = str(folder) if folder.is_dir() else name
@@ -148,8 +146,13 @@ def _load(name: str, revision: str | None) -> tuple[Any, dict[str, Any]]:
         raise FileNotFoundError(f"cannot load the network {name}: there is no such folder")
     try:
         with _quiet_transformers():
+            config = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
+            has_patches = isinstance(getattr(config, "patch_size", None), int)
+            if not (has_patches and hasattr(config, "num_attention_heads")):
+                raise ValueError("it is not a vision transformer with square patches")
             module, report = AutoModel.from_pretrained(
                 source,
+                config=config,
                 revision=revision,
                 trust_remote_code=False,
                 use_safetensors=True,
@@ -189,13 +192,11 @@ def _openmp() -> ThreadpoolController:
 
 
 @contextmanager
-def _torch_threads() -> Iterator[None]:
-    """Give PyTorch the threads that the core would use here, and leave no setting changed.
+def _torch_threads(n: int) -> Iterator[None]:
+    """Give PyTorch `n` threads inside the block, and leave no setting changed.
 
     OpenMP's limit belongs to the calling thread, while ``torch.set_num_threads`` reaches others.
-    In a forked process, OpenMP would wait forever for its parent's threads.
     """
-    n = 1 if _is_forked else thread_count()
     import torch
 
     with _openmp().limit(limits=n):
