@@ -26,7 +26,9 @@ if(MSVC)
   add_compile_options(/W3 /bigobj /utf-8 $<$<BOOL:${BOVW_WERROR}>:/WX>)
 else()
   set(flags_avx2 -mavx2 -mfma)
-  add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno $<$<BOOL:${BOVW_WERROR}>:-Werror>)
+  set(vector_flags -fno-trapping-math)  # lets loops with a condition vectorise; no result changes
+  add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${BOVW_WERROR}>:-Werror>)
+  add_compile_options(-fno-math-errno)
 endif()
 include_directories(cpp)
 
@@ -44,7 +46,7 @@ foreach(level IN LISTS BOVW_LEVELS)
   add_library(kernels_${level} OBJECT ${kernel_sources})
   target_include_directories(kernels_${level} SYSTEM PRIVATE cpp/third_party/eigen)
   target_compile_definitions(kernels_${level} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
-  target_compile_options(kernels_${level} PRIVATE ${flags_${level}})
+  target_compile_options(kernels_${level} PRIVATE ${flags_${level}} ${vector_flags})
   target_link_libraries(kernels_${level} PUBLIC Threads::Threads
                         $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 

@@ -29,6 +29,15 @@ BOVW_INLINE Floats load(const float* from) { return Eigen::Map<const Floats>(fro
 BOVW_INLINE void store(float* to, const Floats& value) { Eigen::Map<Floats>{to} = value; }
 BOVW_INLINE Floats broadcast(float value) { return Floats::Constant(value); }
 
+BOVW_INLINE float dot(const float* a, const float* b, Index n) {
+  Floats sums = broadcast(0);
+  Index i = 0;
+  for (; i + kLanes <= n; i += kLanes) sums += load(a + i) * load(b + i);
+  float sum = sums.sum();
+  for (; i < n; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
 // n elements as an Eigen array, for whole-row expressions.
 template <class T>
 BOVW_INLINE auto array(T* data, Index n) {

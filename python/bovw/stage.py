@@ -5,8 +5,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, TransformerTags, check_random_state
+
+from bovw.validation import as_descriptors
 
 Estimator = TypeVar("Estimator")
 
@@ -46,3 +49,38 @@ def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
     if is_seedable and getattr(copy, "random_state", 0) is None:
         copy.set_params(random_state=seed)
     return copy
+
+
+def check_stage(name: str, stage: Any, kind: type[Stage], example: str) -> None:
+    """Check the parameter `name` of a composite, which must be a valid stage of this `kind`."""
+    if not isinstance(stage, kind):
+        raise ValueError(f"{name} must be a stage such as bovw.{example}; got {stage!r}")
+    stage.check_params()
+
+
+class DescriptorStage(Stage):
+    """A stage that is fitted on an (n, D) array of descriptors, and then takes more of them."""
+
+    def _start_fit(self, X: Any, min_rows: int = 1) -> np.ndarray:
+        self.check_params()
+        X = as_descriptors(X, min_rows=min_rows)
+        self._clear_caches()
+        self.n_features_in_ = X.shape[1]
+        return X
+
+    def _checked(self, X: Any) -> np.ndarray:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        X = as_descriptors(X)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self, "transform"):
+            tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
+        return tags

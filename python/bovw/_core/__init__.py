@@ -1,6 +1,7 @@
 """The compiled core: the best module that this CPU can run, with a submodule per stage."""
 
 import os
+import sys
 from importlib import import_module
 
 from joblib import cpu_count
@@ -14,4 +15,6 @@ if LEVEL not in LEVELS:
 
 _module = import_module(f"._{LEVEL}", __name__)
 _module.runtime.set_usable_cpus(cpu_count())
-globals().update({name: stage for name, stage in vars(_module).items() if name[0] != "_"})
+for _name, _stage in vars(_module).items():
+    if not _name.startswith("_"):
+        globals()[_name] = sys.modules[f"{__name__}.{_name}"] = _stage

@@ -1,0 +1,121 @@
+// Non-negative LARS on a small working set of words w_j:
+//
+//     minimise  |x - sum_j a_j w_j|^2 / 2 + lambda sum_j a_j   over a >= 0.
+//
+// With c_j the correlation of w_j with the residual, a is optimal when c_j = lambda for the active
+// words (a_j > 0) and c_j <= lambda for the others. Any a is thus optimal for penalties
+// lambda + t gap_j at t = 1, given suitable gaps. The solver follows the piecewise linear path of
+// solutions down to t = 0, with a word entering or leaving at each bend. From a = 0 all gaps are
+// equal and this is the usual LARS path; from an earlier solution it is a short one.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "runtime/simd.hpp"
+#include "search/table.hpp"
+
+namespace bovw {
+
+// The inverse of the active words' Gram matrix, kept by rank-one updates. Unlike triangular solves,
+// those have no chain of dependent steps.
+class InverseGram {
+ public:
+  Index size() const { return size_; }
+  void clear() { size_ = 0; }
+
+  // `dots` holds the new word's products with the active words, and then with itself.
+  void append(const float* dots);
+  // The last word takes the place of word i.
+  void remove(Index i);
+  // out = inverse * in
+  void multiply(const float* in, float* out);
+
+ private:
+  double* row(Index i) { return values_.data() + i * capacity_; }
+  void multiply_into_spare(const float* in);
+  void add_outer_product(double weight);
+
+  Index size_ = 0;
+  Index capacity_ = 0;
+  Buffer<double> values_;  // rows are zero from size_ up to a multiple of four
+  Buffer<double> spare_;
+};
+
+// `Words` supplies, with `out` having room for three more than it is given:
+//     gram(id, others, out):                  out[j] = w_id . w_others[j]
+//     correlate(ids, weights, others, out):   out[j] = (sum_i weights[i] w_ids[i]) . w_others[j]
+class Lars {
+ public:
+  WordIds active() const { return {ids_.data(), static_cast<std::size_t>(inverse_.size())}; }
+  const float* coefficients() const { return coefficients_.data(); }
+
+  void clear() { inverse_.clear(); }
+
+  // Starts afresh from the same solution, without the rounding that its updates have gathered.
+  template <class Words>
+  void refactor(const Words& words) {
+    const Index n_active = inverse_.size();
+    inverse_.clear();
+    while (inverse_.size() < n_active) append(words);
+  }
+
+  // Solves over the active words and `others`. `correlations` are theirs, in that order, with the
+  // present residual. A word that would miss the conditions by under `tolerance` does not enter.
+  template <class Words>
+  void solve(const Words& words, WordIds others, const float* correlations, float lambda,
+             float tolerance) {
+    start(others, correlations, lambda);
+    float t = 1;
+    for (Index steps = 0; steps < 8 * n_ + 32; ++steps) {
+      const Index k = inverse_.size();
+      inverse_.multiply(gaps_.data(), direction_.data());
+      float* rates = rates_.data();
+      words.correlate(active(), direction_.data(), WordIds(ids_.data() + k, n_ - k), rates + k);
+      const Bend bend = next_bend(t, tolerance);
+      advance(bend.step);
+      t -= bend.step;
+      if (bend.word < 0) break;
+      if (bend.word < k) {
+        leave(bend.word);
+      } else {
+        exchange(bend.word, k);
+        coefficients_[k] = 0;
+        append(words);
+      }
+    }
+    for (Index i = inverse_.size() - 1; i >= 0; --i) {
+      if (!(coefficients_[i] > 0)) leave(i);
+    }
+  }
+
+ private:
+  struct Bend {
+    float step;
+    Index word;  // -1 at the end of the path
+  };
+
+  template <class Words>
+  void append(const Words& words) {
+    const Index k = inverse_.size();
+    words.gram(ids_[k], WordIds(ids_.data(), k + 1), rates_.data());
+    inverse_.append(rates_.data());
+  }
+
+  void start(WordIds others, const float* correlations, float lambda);
+  Bend next_bend(float t, float tolerance);
+  void advance(float step);
+  void exchange(Index i, Index j);
+  void leave(Index i);
+
+  // Entries are in the order of ids_: the active words first.
+  Index n_ = 0;
+  Buffer<WordId> ids_;
+  Buffer<float> coefficients_, direction_;  // of the active words
+  Buffer<float> gaps_;
+  Buffer<float> slacks_, rates_;  // of the others: penalty less correlation, and how fast it falls
+  Buffer<float> steps_;
+  InverseGram inverse_;
+};
+
+}  // namespace bovw

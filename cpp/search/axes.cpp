@@ -1,0 +1,60 @@
+#include "search/axes.hpp"
+
+#include <Eigen/QR>
+#include <cstdlib>
+
+#include "runtime/parallel.hpp"
+#include "runtime/simd.hpp"
+#include "search/centred.hpp"
+
+namespace bovw {
+namespace {
+
+constexpr Index kSampledWords = 1024;
+constexpr Index kMostAxes = 254;
+constexpr int kIterations = 4;
+
+// The screen adds two axes of its own, and works best on a multiple of 8.
+constexpr bool fills_vectors(Index n_axes) { return (n_axes + 2) % 8 == 0; }
+
+}  // namespace
+
+Axes::Axes(ConstMatrix words, double share) : mean(mean_of(words)) {
+  const Index dim = words.cols;
+  // An axis costs 2 dim to rotate onto and K to score; scoring all dimensions costs K dim.
+  const Index most = std::min(kMostAxes, words.rows * dim * 3 / 4 / (words.rows + 2 * dim));
+  if (dim < 32 || most < 14) return;
+
+  Eigen::MatrixXf sample(dim, std::min(words.rows, kSampledWords));
+  for (Index i = 0; i < sample.cols(); ++i) {
+    sample.col(i) = array(words[i * words.rows / sample.cols()], dim) - array(mean.data(), dim);
+  }
+  const float norm = sample.stableNorm();
+  if (!(norm > 0)) return;
+  sample /= norm;
+
+  // Orthogonal iteration finds just the leading axes, in order, at any dimension.
+  Eigen::MatrixXf axes = sample.leftCols(most), coordinates;
+  for (int i = 0; i < kIterations; ++i) {
+    check_interrupt();
+    coordinates.noalias() = sample.transpose() * axes;
+    const Eigen::HouseholderQR<Eigen::MatrixXf> factors(sample * coordinates);
+    axes = factors.householderQ() * Eigen::MatrixXf::Identity(dim, most);
+  }
+  coordinates.noalias() = sample.transpose() * axes;
+
+  if (const char* e = std::getenv("AXES")) {
+    leading = PackedVectors({axes.data(), std::atoi(e) - 2, dim});
+    return;
+  }
+  double held = 0;
+  for (Index n = 1; n <= most; ++n) {
+    held += coordinates.col(n - 1).squaredNorm();
+    if (held >= share && fills_vectors(n)) {
+      leading = PackedVectors({axes.data(), n, dim});
+      return;
+    }
+  }
+}
+
+}  // namespace bovw

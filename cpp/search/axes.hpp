@@ -1,0 +1,21 @@
+// The leading principal axes of a set of words.
+#pragma once
+
+#include <vector>
+
+#include "runtime/product.hpp"
+
+namespace bovw {
+
+// Any orthonormal axes keep the screen exact; good ones make it fast.
+struct Axes {
+  // The fewest axes that hold `share` of the variance. There are none when the spectrum is too
+  // flat, or the words too few, for a rotation to pay: the screen then scores the dimensions as
+  // they are.
+  Axes(ConstMatrix words, double share);
+
+  std::vector<float> mean;
+  PackedVectors leading;
+};
+
+}  // namespace bovw
