@@ -19,7 +19,7 @@ Work = Callable[[], object]
 
 @dataclass(frozen=True)
 class Race:
-    """`ours` and each of `peers` do the same `units` of work. Set-up has checked that they agree."""
+    """`ours` and each of `peers` do the same `units` of work. Set-up checks that they agree."""
 
     ours: Work
     peers: dict[str, Work]

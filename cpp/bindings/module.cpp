@@ -4,6 +4,7 @@ namespace bovw {
 void bind_runtime(pybind11::module_ module);
 void bind_source(pybind11::module_ module);
 void bind_extract(pybind11::module_ module);
+void bind_preprocess(pybind11::module_ module);
 void bind_vocabulary(pybind11::module_ module);
 void bind_search(pybind11::module_ module);
 void bind_coding(pybind11::module_ module);
@@ -18,6 +19,7 @@ PYBIND11_MODULE(BOVW_MODULE, module) {
   bovw::bind_runtime(module.def_submodule("runtime"));
   bovw::bind_source(module.def_submodule("source"));
   bovw::bind_extract(module.def_submodule("extract"));
+  bovw::bind_preprocess(module.def_submodule("preprocess"));
   bovw::bind_vocabulary(module.def_submodule("vocabulary"));
   bovw::bind_search(module.def_submodule("search"));
   bovw::bind_coding(module.def_submodule("coding"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/buffer.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bovw {
@@ -34,6 +35,16 @@ void read_all(const FeatureSource& source, const FeatureTile& out) {
   parallel_for(ceil_div(source.size(), kTile), [&](Index tile) {
     const Index first = tile * kTile;
     source.read(first, slice(out, first, std::min(kTile, source.size() - first)));
+  });
+}
+
+void read_places(const FeatureSource& source, float* positions, float* angles) {
+  parallel_for(ceil_div(source.size(), kTile), [&](Index tile) {
+    const Index first = tile * kTile, n = std::min(kTile, source.size() - first);
+    Buffer<float> unwanted(n * source.dim());
+    source.read(first, {{unwanted.data(), n, source.dim()},
+                        positions ? positions + 2 * first : nullptr,
+                        angles ? angles + first : nullptr});
   });
 }
 

@@ -25,6 +25,8 @@ class StoredFeatures : public FeatureSource {
 };
 
 void read_all(const FeatureSource& source, const FeatureTile& out);
+// Either may be null if the source has none.
+void read_places(const FeatureSource& source, float* positions, float* angles);
 void read_rows(const FeatureSource& source, std::span<const Index> rows, const FeatureTile& out);
 
 }  // namespace bovw

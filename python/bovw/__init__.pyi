@@ -13,6 +13,7 @@ from .coding.soft import SoftAssignment as SoftAssignment
 from .coding.sparse import SparseCoding as SparseCoding
 from .coding.vlad import VLAD as VLAD
 from .encoder import Encoder as Encoder
+from .encoder.registration import register_pooling as register_pooling
 from .evaluation import evaluate as evaluate
 from .extract.dense_sift import DenseSIFT as DenseSIFT
 from .extract.features import Features as Features
@@ -35,7 +36,6 @@ from .pooling.poolings import LpNorm as LpNorm
 from .pooling.poolings import Max as Max
 from .pooling.poolings import MaxExp as MaxExp
 from .pooling.poolings import MixOrd as MixOrd
-from .pooling.registration import register_pooling as register_pooling
 from .preprocess import PCA as PCA
 from .preprocess import SpatialCoordinates as SpatialCoordinates
 from .preprocess import UnitLength as UnitLength

@@ -1,0 +1,92 @@
+"""Sparse coding."""
+
+from typing import Any
+
+import numpy as np
+
+from bovw._core import coding as core
+from bovw._core.preprocess import unit_length
+from bovw.coding.base import SIGNS
+from bovw.coding.dilated import SearchingCoder
+from bovw.coding.smoothing import check_positive_or_auto, is_auto, thin
+from bovw.validation import check_choice, check_flag
+
+UNIT_ALPHA = 0.3
+
+
+class SparseCoding(SearchingCoder):
+    """Codes a ≥ 0 that minimise ‖x − Σₖ aₖ wₖ‖² + α ‖a‖₁ (Koniusz et al., eq. 7).
+
+    Parameters
+    ----------
+    vocabulary : int, vocabulary estimator or (K, D) array
+    alpha : float or "auto"
+        There is no ½ in the objective, so this is twice SPAMS's ``lambda1``. "auto" is 0.3 for
+        descriptors and words of unit length, and gives the same codes at any other scale.
+    signed : bool
+        Allow negative codes.
+    signs : {"apart", "magnitude"}
+        How signed codes are pooled. "apart" doubles the signature.
+    normalize_words : bool
+        Scale the words to unit length.
+    dilation : int, optional
+        Use only this many words for each descriptor (sec. 2.7). The default is all of them.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    alpha_, scale_ : float
+        The codes are those of ``x / scale_`` at ``alpha_``. The scale is 1 unless alpha is "auto".
+    """
+
+    def __init__(
+        self,
+        vocabulary: Any = 1024,
+        alpha: Any = "auto",
+        signed: bool = False,
+        signs: str = "apart",
+        normalize_words: bool = True,
+        dilation: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.alpha = alpha
+        self.signed = signed
+        self.signs = signs
+        self.normalize_words = normalize_words
+        self.dilation = dilation
+        self.random_state = random_state
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_positive_or_auto("alpha", self.alpha)
+        check_flag("signed", self.signed)
+        check_choice("signs", self.signs, SIGNS)
+        check_flag("normalize_words", self.normalize_words)
+
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.signed)
+
+    def _fit_parameters(self, X: np.ndarray) -> None:
+        super()._fit_parameters(X)
+        if self.normalize_words:
+            self.words_ = unit_length().apply(self.words_, None)
+        self.alpha_, self.scale_ = self.alpha, 1.0
+        if is_auto(self.alpha):
+            word_length = _typical_length(self.words_)
+            self.alpha_ = UNIT_ALPHA * word_length**2
+            self.scale_ = _typical_length(thin(X)) / word_length
+
+    def _make_kernel(self) -> core.Coder:
+        return core.sparse_coding(
+            self.words_, self._clusters(), self.alpha_, self.scale_, self.is_signed
+        )
+
+    def _reconstruction_words(self) -> np.ndarray:
+        return self.words_ * np.float32(self.scale_)
+
+
+def _typical_length(rows: np.ndarray) -> float:
+    lengths = np.linalg.norm(rows, axis=1)
+    return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
