@@ -181,7 +181,7 @@ def test_any_number_of_threads_gives_the_same_bytes(rng):
         (KDA(), np.eye(3), 2 * np.eye(3), "only 0 and 1"),
         (KDA(), np.zeros((0, 3)), [], "0 sample"),
         (KDA("chi2"), np.eye(2), [0, 1], "did you mean 'chi2_rbf'"),
-        (KDA(delta=0), np.eye(2), [0, 1], "'auto' or a number above 0"),
+        (KDA(delta=0), np.eye(2), [0, 1], "delta.* a number above 0"),
         (KDA("chi2_rbf"), -np.eye(2), [0, 1], "Negative values"),
         (KDA("precomputed"), np.eye(2, 3), [0, 1], "square"),
         (KDA("precomputed", 0.1), -np.eye(2), [0, 1], "not positive definite"),

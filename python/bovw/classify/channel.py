@@ -9,8 +9,8 @@ import numpy as np
 from bovw import kernels
 from bovw.classify.discriminant import STEP, descend, fit_discriminant
 from bovw.classify.expansion import KERNELS, NEEDS_NON_NEGATIVE, cross_kernel, dual_scores
-from bovw.classify.kda import check_auto_or_positive
 from bovw.classify.targets import Targets
+from bovw.coding.smoothing import check_positive_or_auto
 from bovw.encoder import Encoder
 from bovw.progress import step
 from bovw.stage import Stage
@@ -66,7 +66,7 @@ class Channel(Stage):
         self.encoder.check_params()
         if self.kernel is not None:
             check_choice("kernel", self.kernel, KERNELS)
-        check_auto_or_positive("weight", self.weight)
+        check_positive_or_auto("weight", self.weight)
         if self.rho is not None:
             check_real("rho", self.rho, above=True)
         if self.kernel in NEEDS_NON_NEGATIVE and self.encoder.signed:

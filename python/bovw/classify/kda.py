@@ -18,6 +18,7 @@ from bovw.classify.expansion import (
 )
 from bovw.classify.scores import ScoreClassifier
 from bovw.classify.targets import as_groups, as_targets
+from bovw.coding.smoothing import check_positive_or_auto
 from bovw.memory import require_memory
 from bovw.validation import check_choice, check_real
 
@@ -62,7 +63,7 @@ class KDA(ScoreClassifier):
 
     def check_params(self) -> None:
         check_choice("kernel", self.kernel, (*KERNELS, "precomputed"))
-        check_auto_or_positive("delta", self.delta)
+        check_positive_or_auto("delta", self.delta)
         if self.rho is not None:
             check_real("rho", self.rho, above=True)
 
@@ -125,11 +126,3 @@ class KDA(ScoreClassifier):
         tags.input_tags.positive_only = self.kernel in NEEDS_NON_NEGATIVE
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def check_auto_or_positive(name: str, value: Any) -> None:
-    if not (isinstance(value, str) and value == "auto"):
-        try:
-            check_real(name, value, above=True)
-        except ValueError:
-            raise ValueError(f"{name} must be 'auto' or a number above 0; got {value!r}") from None

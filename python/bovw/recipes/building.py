@@ -73,7 +73,7 @@ class _Builder:
             if isinstance(estimator, Stage):
                 estimator.check_params()
         except (ValueError, TypeError) as error:
-            if str(error).partition(" ")[0] in parameters:
+            if str(error).partition(" ")[0].rstrip(",") in parameters:
                 raise ValueError(f"{where}{error}") from error
             place = where.removesuffix("encoder.").rstrip(".")
             raise ValueError(f"{place}: {error}" if place else str(error)) from error
