@@ -59,6 +59,14 @@ def test_the_callers_array_is_left_alone(colour):
     np.testing.assert_array_equal(pixels, colour / np.float32(255))
 
 
+def test_only_a_ready_array_goes_uncopied(colour):
+    ready = as_image(colour)
+    assert as_image(ready, copy=False) is ready
+    for item, options in [(ready * 2, {}), (ready, {"grey": True}), (ready, {"max_side": 9})]:
+        expected = as_image(item, **options)
+        np.testing.assert_array_equal(as_image(item, copy=False, **options), expected)
+
+
 def test_grey_is_luma_and_exact_for_equal_channels(colour):
     expected = colour @ [0.299, 0.587, 0.114] / 255
     np.testing.assert_allclose(as_image(colour, grey=True), expected, atol=1e-6)

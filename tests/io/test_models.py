@@ -94,6 +94,14 @@ def test_equal_arrays_are_stored_once_and_files_are_repeatable(path, tmp_path):
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
 
 
+def test_a_shared_stage_stays_one_object(path):
+    inner = holding(X)
+    save(holding([holding(inner), inner, holding(X)]), path)
+    outer, shared, equal = load(path).value_
+    assert outer.value_ is shared
+    assert equal is not shared
+
+
 def test_the_fingerprint_sees_parameters_and_state():
     stages = [DenseSIFT(), DenseSIFT(root=True), holding(X), holding(X.T), holding(X + 1e-12)]
     assert len({fingerprint(stage) for stage in stages}) == len(stages)

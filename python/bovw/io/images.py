@@ -26,7 +26,12 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def as_image(
-    item: Any, *, max_side: int | None = None, size: Size | None = None, grey: bool = False
+    item: Any,
+    *,
+    max_side: int | None = None,
+    size: Size | None = None,
+    grey: bool = False,
+    copy: bool = True,
 ) -> np.ndarray:
     """A path, Pillow image, array or `Flipped` as C-ordered float32 in [0, 1].
 
@@ -38,6 +43,8 @@ def as_image(
         Resize to exactly this. It wins over `max_side`.
     grey : bool
         Give (H, W) luma. Otherwise a colour picture gives (H, W, 3), and a grey one (H, W).
+    copy : bool
+        If false, an array that needs no change is returned itself, and must not be written to.
     """
     if isinstance(item, Flipped):
         image = as_image(item.item, max_side=max_side, size=size, grey=grey)
@@ -59,7 +66,14 @@ def as_image(
     if isinstance(item, Image.Image):
         return _render(*decode_pillow(item, resizing), grey)
     pixels = _as_pixels(item)
-    return _render(pixels, resizing((pixels.shape[1], pixels.shape[0])), grey)
+    target = resizing((pixels.shape[1], pixels.shape[0]))
+    return pixels if not copy and _is_ready(pixels, target, grey) else _render(pixels, target, grey)
+
+
+def _is_ready(pixels: np.ndarray, target: Size, grey: bool) -> bool:
+    has_shape = pixels.shape == target[::-1] or (not grey and pixels.shape == (*target[::-1], 3))
+    is_native = pixels.dtype == np.float32 and pixels.flags.c_contiguous
+    return has_shape and is_native and _levels(pixels) == (0, 1)
 
 
 def _as_pixels(item: Any) -> np.ndarray:

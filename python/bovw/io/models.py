@@ -25,7 +25,7 @@ _MANIFEST = "model.json"
 
 def fingerprint(estimator: Any) -> str:
     """A SHA-256 of all parameters and fitted state, which saving and loading do not change."""
-    return _tree_digest(to_tree(estimator, {}))
+    return _tree_digest(to_tree(estimator)[0])
 
 
 def _tree_digest(tree: Any) -> str:
@@ -39,8 +39,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if not hasattr(model, "get_params"):
         raise ValueError(f"expected a model, then a path; got {type(model).__name__} first")
-    arrays: dict[str, np.ndarray] = {}
-    tree = to_tree(model, arrays)
+    tree, arrays = to_tree(model)
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"bovw {__version__}"}
     manifest = json.dumps({**header, "sha256": _tree_digest(tree), "model": tree}, indent=1)
     _check_size(len(manifest), sum(array.nbytes for array in arrays.values()))

@@ -1,7 +1,8 @@
 """An estimator as a tree of JSON values, with its arrays set apart under their digests.
 
 Lists, strings, finite numbers, booleans and null stand for themselves. Anything else is an object
-whose ``kind`` says how to build it.
+whose ``kind`` says how to build it. Estimators are numbered as they are finished, and one that is
+met again is written as its number, so that what was one object stays one.
 """
 
 import hashlib
@@ -30,14 +31,21 @@ def array_digest(array: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-def to_tree(value: Any, arrays: dict[str, np.ndarray], where: str = "model") -> Any:
-    """The tree of `value`. Its arrays are added to `arrays`, equal ones once."""
+def to_tree(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """The tree of `model`, and its distinct arrays by their digests."""
+    arrays: dict[str, np.ndarray] = {}
+    return _to_tree(model, "model", arrays, {}), arrays
+
+
+def _to_tree(value: Any, where: str, arrays: dict[str, np.ndarray], numbers: dict[int, int]) -> Any:
+    def branch(item: Any, step: str = "") -> Any:
+        return _to_tree(item, where + step, arrays, numbers)
 
     def branches(values: Any) -> list[Any]:
-        return [to_tree(item, arrays, f"{where}[{index}]") for index, item in enumerate(values)]
+        return [branch(item, f"[{index}]") for index, item in enumerate(values)]
 
     if isinstance(value, np.generic) and value.dtype.kind in "biuf":
-        return {"kind": "scalar", "dtype": value.dtype.name, "value": to_tree(value.item(), arrays)}
+        return {"kind": "scalar", "dtype": value.dtype.name, "value": branch(value.item())}
     if isinstance(value, float) and not math.isfinite(value):
         return {"kind": "float", "value": repr(value)}
     if value is None or isinstance(value, bool | int | float | str):
@@ -61,6 +69,8 @@ def to_tree(value: Any, arrays: dict[str, np.ndarray], where: str = "model") -> 
         return {"kind": type(value).__name__, "shape": list(map(int, value.shape)), "parts": parts}
     if isinstance(value, np.random.RandomState):
         return {"kind": "random_state", "state": branches(value.get_state())}
+    if id(value) in numbers:
+        return {"kind": "same", "number": numbers[id(value)]}
     name = type(value).__name__
     if name not in CLASSES or type(value) is not find_class(name):
         raise ValueError(
@@ -68,9 +78,9 @@ def to_tree(value: Any, arrays: dict[str, np.ndarray], where: str = "model") -> 
             "file holds no code, so it can hold only bovw's own stages and scikit-learn's SVMs"
         )
     params, fitted = (
-        {key: to_tree(part[key], arrays, f"{where}.{key}") for key in sorted(part)}
-        for part in _state_of(value)
+        {key: branch(part[key], f".{key}") for key in sorted(part)} for part in _state_of(value)
     )
+    numbers[id(value)] = len(numbers)
     return {"kind": "estimator", "type": name, "params": params, "fitted": fitted}
 
 
@@ -94,9 +104,12 @@ def _is_fitted_name(cls: type, name: str) -> bool:
 
 def from_tree(tree: Any, array_of: Callable[[str], np.ndarray]) -> Any:
     """The value of `tree`. `array_of` gives the array that has a digest."""
+    return _from_tree(tree, array_of, [])
 
+
+def _from_tree(tree: Any, array_of: Callable[[str], np.ndarray], estimators: list[Any]) -> Any:
     def build(branch: Any) -> Any:
-        return from_tree(branch, array_of)
+        return _from_tree(branch, array_of, estimators)
 
     match tree:
         case None | bool() | int() | float() | str():
@@ -119,14 +132,14 @@ def from_tree(tree: Any, array_of: Callable[[str], np.ndarray]) -> Any:
             return array_of(digest)
         case {"kind": str(kind), "shape": list(shape), "parts": list(parts)} if kind in _SPARSE:
             return checked_csr(build(parts), shape, _SPARSE[kind])
-        case {"kind": "random_state", "state": list(state)}:
-            return _random_state(*build(state))
+        case {"kind": "random_state", "state": list(items)}:
+            return _random_state(*build(items))
         case {"kind": "estimator", "type": name, "params": dict(params), "fitted": dict(fitted)}:
-            return _estimator(
-                find_class(name),
-                {key: build(value) for key, value in params.items()},
-                {key: build(value) for key, value in fitted.items()},
-            )
+            state = ({key: build(part[key]) for key in sorted(part)} for part in (params, fitted))
+            estimators.append(_estimator(find_class(name), *state))
+            return estimators[-1]
+        case {"kind": "same", "number": int(number)} if 0 <= number < len(estimators):
+            return estimators[number]
     raise ValueError(f"unknown entry {str(tree)[:60]}")
 
 
