@@ -125,6 +125,18 @@ def test_descriptor_files_stand_for_images(succeed, rng):
     assert [entry["label"] for entry in entries] == list("00001111")
 
 
+def test_only_the_default_recipe_gives_up_its_pyramid_for_sets_without_positions(
+    succeed, fail, rng
+):
+    for label in range(2):
+        Path("sets", str(label)).mkdir(parents=True)
+        for index in range(4):
+            np.save(f"sets/{label}/{index}.npy", 1e-3 * (rng.random((30, 5)) + np.eye(5)[label]))
+    evaluate = ["evaluate", "sets", "--folds", 2, "--set", "coder.vocabulary=8"]
+    assert succeed(*evaluate, "--json")["mean_accuracy"] == 1
+    assert "has no positions" in fail(*evaluate, "--recipe", "spm")
+
+
 def test_unreadable_files_stop_a_command_or_are_skipped(succeed, fail):
     Path("photos/007/1.png").write_bytes(Path("photos/007/1.png").read_bytes()[:300])
     train = ["train", "photos", "-o", "m.bovw", *SMALL]

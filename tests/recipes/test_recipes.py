@@ -10,6 +10,7 @@ from sklearn.svm import LinearSVC
 import bovw
 from bovw.io.models import fingerprint
 from bovw.recipes import list_recipes, parse_setting, read_recipe, recipe_table, recipe_text
+from bovw.recipes.tables import ENCODER_KEYS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "cli.md"
 
@@ -32,7 +33,7 @@ def test_spm_is_the_setting_of_weng_et_al():
     by_hand = bovw.ImageClassifier(
         bovw.Encoder(
             bovw.DenseSIFT(bin_sizes=(4,), steps=(6,), size=(256, 256)),
-            bovw.SparseCoding(1024, alpha=0.3),
+            bovw.SparseCoding(1024),
             bovw.Max(),
             bovw.SpatialPyramid((1, 2, 4)),
         ),
@@ -148,8 +149,9 @@ def test_words_come_from_a_file_beside_the_recipe_and_are_not_lost_silently(tmp_
         from_text(recipe_text(model))
 
 
-WORDS = "type coder pooling layout preprocess channels encoder classifier extractor vocabulary levels weight 0"
-KEYS = st.sampled_from(WORDS.split())
+KEYS = st.sampled_from(
+    [*ENCODER_KEYS, "type", "channels", "classifier", "vocabulary", "levels", "0"]
+)
 VALUES = st.recursive(
     st.sampled_from([0, 4, 0.5, True, "none", "Max", "KDA", "LcSA", "Channel", "Encoder", "SVC"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=2),

@@ -140,8 +140,8 @@ class ImageClassifier(ScoreClassifier):
         """New channels, with the classifier's kernel and ρ wherever they name none."""
         kda = self.classifier if isinstance(self.classifier, KDA) else KDA()
         kernel = "linear" if kda.kernel == "precomputed" else kda.kernel
-        parts = self.encoder if isinstance(self.encoder, list | tuple) else [self.encoder]
-        given: list[Any] = [part if isinstance(part, Channel) else Channel(part) for part in parts]
+        parts: Any = self.encoder if isinstance(self.encoder, list | tuple) else [self.encoder]
+        given = [part if isinstance(part, Channel) else Channel(part) for part in parts]
         return [
             Channel(
                 channel.encoder,

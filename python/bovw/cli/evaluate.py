@@ -43,10 +43,10 @@ def command(
     if splits and not train_per_class:
         raise ValueError("--splits needs --train-per-class; for cross-validation, give --folds")
     with terminal.running(threads, quiet):
-        model = inputs.model_from_recipe(recipe, settings)
+        inputs.model_from_recipe(recipe, settings)  # a wrong recipe fails before files are read
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
         result = evaluate(
-            model,
+            inputs.model_from_recipe(recipe, settings, dataset.paths),
             dataset,
             train_per_class=train_per_class,
             splits=splits,

@@ -1,10 +1,11 @@
 """How commands take in files: every one is checked before the heavy work starts."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bovw.cli.options import ErrorPolicy
+from bovw.cli.options import DEFAULT_RECIPE, ErrorPolicy
 from bovw.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -51,11 +52,30 @@ def readable_dataset(
     return dataset, skipped
 
 
-def model_from_recipe(recipe: str, settings: Sequence[str] | None) -> Any:
-    """The unfitted model of --recipe and --set."""
-    from bovw import recipes
+def model_from_recipe(
+    recipe: str, settings: Sequence[str] | None, paths: Sequence[str] = ()
+) -> Any:
+    """The unfitted model of --recipe and --set.
 
-    return recipes.recipe(recipe, dict(map(recipes.parse_setting, settings or ())))
+    The default recipe does without its spatial stages if `paths` are descriptors with no positions.
+    """
+    from bovw import recipes
+    from bovw.io.inputs import is_descriptor_file, read_descriptors
+
+    changes = dict(map(recipes.parse_setting, settings or ()))
+    spatial = dict.fromkeys(("layout", "preprocess"), "none")
+    is_open = recipe == DEFAULT_RECIPE and not any(
+        n in key.lower() for key in changes for n in spatial
+    )
+    has_positions = (
+        not is_descriptor_file(p) or read_descriptors(p).positions is not None for p in paths
+    )
+    if is_open and paths and not any(has_positions):
+        logging.getLogger(__name__).info(
+            "The descriptors have no positions: pooling each set whole"
+        )
+        changes |= spatial
+    return recipes.recipe(recipe, changes)
 
 
 def check_output(output: Path, sources: Iterable[str | Path]) -> None:

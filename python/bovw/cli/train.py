@@ -29,10 +29,11 @@ def command(
     start = time.perf_counter()
     with terminal.running(threads, quiet):
         inputs.check_output(output, [data, recipe])
-        model = seeded_clone(inputs.model_from_recipe(recipe, settings), seed)
-        fingerprint(model)  # fails now if the model could not be saved later
+        # This fails at once if the recipe is wrong, or its model could not be saved.
+        fingerprint(inputs.model_from_recipe(recipe, settings))
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
         inputs.check_output(output, dataset.paths)
+        model = seeded_clone(inputs.model_from_recipe(recipe, settings, dataset.paths), seed)
         names = dataset.label_names if dataset.multilabel else None
         model.fit(dataset.paths, dataset.labels, groups=dataset.groups, label_names=names)
         save(model, output)
