@@ -10,4 +10,7 @@ namespace bovw {
 void compare_directly(Measure measure, const Signatures& single, const Signatures& few,
                       double* sums);
 
+// A row of the CSR matrix x times a dense vector.
+double sparse_dot(const Signatures& x, Index row, const float* dense);
+
 }  // namespace bovw

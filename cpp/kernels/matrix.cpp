@@ -155,6 +155,13 @@ void kernel_matrix(Measure measure, Signatures x, std::optional<Signatures> othe
   const bool swap = other && (both_tall ? y.density() < x.density() : y.rows > x.rows);
   if (swap) std::swap(x, y);
   const Output output{out, swap};
+  // One query is worth making dense, unless that would outweigh all that it is compared with.
+  if (measure == Measure::linear && y.rows == 1 && x.is_sparse() && x.cols <= x.offsets[x.rows]) {
+    Buffer<float> scratch(y.is_sparse() ? y.cols : 0);
+    const float* query = BlockReader(y, 0).dense(0, {0, y.cols}, scratch.data());
+    return for_each_row(
+        x, [&](Index i) { output(i, 0) = static_cast<float>(sparse_dot(x, i, query)); });
+  }
   if (y.rows > kFewRows || x.is_sparse()) return TiledMatrix(measure, x, y, !other, output).fill();
 
   for_each_row(x, [&](Index i) {

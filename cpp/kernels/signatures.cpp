@@ -11,13 +11,6 @@
 namespace bovw {
 namespace {
 
-constexpr const char* kMalformed = "a CSR matrix has columns out of order or out of range";
-
-template <class Visit>
-auto with_columns(const Signatures& signatures, const Visit& visit) {
-  return signatures.columns32 ? visit(signatures.columns32) : visit(signatures.columns64);
-}
-
 // For each byte, where its set bits are, and how many.
 struct SetBits {
   alignas(32) std::int32_t places[256][8] = {};
@@ -84,6 +77,30 @@ double Signatures::density() const {
   return static_cast<double>(found) / samples;
 }
 
+void Signatures::check(const float* some, Index n) const {
+  if (checked_elsewhere) return;
+  // Without the sign, floats order as their bits do, with infinity and NaN on top. As unsigned
+  // numbers, the negative ones lie above minus zero.
+  constexpr std::uint32_t kSign = 0x80000000;
+  std::int32_t magnitude = 0;
+  std::uint32_t highest = 0;
+  for (Index i = 0; i < n; ++i) {
+    const auto bits = std::bit_cast<std::uint32_t>(some[i]);
+    magnitude = std::max(magnitude, static_cast<std::int32_t>(bits & ~kSign));
+    highest = std::max(highest, bits);
+  }
+  const float largest = std::bit_cast<float>(magnitude);
+  require(std::isfinite(largest), "signatures contain NaN or infinity");
+  require(allow_negative || highest <= kSign,
+          "Negative values in data: the chi-squared and intersection kernels need signatures "
+          "without them; use the linear kernel");
+  if (largest > limit) {
+    std::ostringstream message;
+    message << "signatures are too large; the limit is " << limit;
+    throw std::invalid_argument(message.str());
+  }
+}
+
 BlockReader::BlockReader(const Signatures& signatures, Index first_column)
     : signatures_(signatures) {
   if (!signatures.is_sparse()) return;
@@ -111,30 +128,6 @@ Index BlockReader::next_column(Index from) const {
   });
 }
 
-void BlockReader::check_values(const float* values, Index n) const {
-  if (signatures_.checked_elsewhere) return;
-  // Without the sign, floats order as their bits do, with infinity and NaN on top. As unsigned
-  // numbers, the negative ones lie above minus zero.
-  constexpr std::uint32_t kSign = 0x80000000;
-  std::int32_t magnitude = 0;
-  std::uint32_t highest = 0;
-  for (Index i = 0; i < n; ++i) {
-    const auto bits = std::bit_cast<std::uint32_t>(values[i]);
-    magnitude = std::max(magnitude, static_cast<std::int32_t>(bits & ~kSign));
-    highest = std::max(highest, bits);
-  }
-  const float largest = std::bit_cast<float>(magnitude);
-  require(std::isfinite(largest), "signatures contain NaN or infinity");
-  require(signatures_.allow_negative || highest <= kSign,
-          "Negative values in data: the chi-squared and intersection kernels need signatures "
-          "without them; use the linear kernel");
-  if (largest > signatures_.limit) {
-    std::ostringstream message;
-    message << "signatures are too large; the limit is " << signatures_.limit;
-    throw std::invalid_argument(message.str());
-  }
-}
-
 template <class Visit>
 void BlockReader::take_stored(Index row, Block block, const Visit& visit) {
   with_columns(signatures_, [&](const auto* all_columns) {
@@ -148,7 +141,7 @@ void BlockReader::take_stored(Index row, Block block, const Visit& visit) {
     int disorder = n > 0 && columns[0] < block.begin;
     for (Index i = 1; i < n; ++i) disorder |= columns[i] <= columns[i - 1];
     require(!disorder && (n == left || block.end < signatures_.cols), kMalformed);
-    check_values(signatures_.values + first, n);
+    signatures_.check(signatures_.values + first, n);
     cursors_[row] += n;
     visit(columns, signatures_.values + first, n);
   });
@@ -157,7 +150,7 @@ void BlockReader::take_stored(Index row, Block block, const Visit& visit) {
 const float* BlockReader::dense(Index row, Block block, float* scratch) {
   if (!signatures_.is_sparse()) {
     const float* values = signatures_.values + row * signatures_.stride + block.begin;
-    check_values(values, block.size());
+    signatures_.check(values, block.size());
     return values;
   }
   std::fill_n(scratch, block.size(), 0.0f);

@@ -29,7 +29,17 @@ struct Signatures {
   Signatures slice(Index first, Index count) const;
   // The share of non-zeros; an estimate for dense rows.
   double density() const;
+  // Throws if any of these n of its values is not allowed.
+  void check(const float* some, Index n) const;
 };
+
+// Calls `visit` with a CSR matrix's columns, of whichever width.
+template <class Visit>
+auto with_columns(const Signatures& signatures, const Visit& visit) {
+  return signatures.columns32 ? visit(signatures.columns32) : visit(signatures.columns64);
+}
+
+inline constexpr const char* kMalformed = "a CSR matrix has columns out of order or out of range";
 
 // The columns from `begin` up to `end`.
 struct Block {
@@ -56,7 +66,6 @@ class BlockReader {
  private:
   template <class Visit>
   void take_stored(Index row, Block block, const Visit& visit);
-  void check_values(const float* values, Index n) const;
 
   Signatures signatures_;
   std::vector<Index> cursors_;  // each CSR row's next entry

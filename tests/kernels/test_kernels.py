@@ -34,7 +34,7 @@ def signatures(rng, n, dim, density=0.3):
 @pytest.mark.parametrize("density", [0.05, 1])
 @pytest.mark.parametrize(
     ("n", "m", "dim"),
-    [(1, 1, 1), (1, 9, 9001), (30, 7, 2051), (13, 20, 17000), (67, 70, 1100), (530, 515, 11)],
+    [(1, 1, 1), (1, 60, 9001), (30, 7, 2051), (13, 20, 17000), (67, 70, 1100), (530, 515, 11)],
 )
 def test_any_mix_of_storage_matches_the_reference(rng, name, n, m, dim, density):
     X, Y = signatures(rng, n, dim, density), signatures(rng, m, dim, density / 2)
@@ -134,14 +134,14 @@ def test_views_are_read_in_place(rng):
 
 @every_measure
 @pytest.mark.parametrize("store", STORAGES[:2])
-@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize(("rows", "column"), [(1, 7), (20, 7), (20, -1)])
 @pytest.mark.parametrize(
     ("value", "message"), [(np.nan, "NaN"), (np.inf, "infinity"), (1e20, "limit"), (-1, "Negative")]
 )
-def test_a_bad_value_on_either_side_is_refused(name, store, rows, value, message):
-    bad, zeros = np.zeros((rows, 3000), np.float32), np.zeros((9, 3000), np.float32)
-    bad[-1, -1] = value
-    for pair in ((bad, zeros), (zeros, bad)):
+def test_a_bad_value_on_either_side_is_refused(name, store, rows, column, value, message):
+    bad, zeros = np.ones((rows, 3000), np.float32), np.zeros((9, 3000), np.float32)
+    bad[-1, column] = value
+    for pair in ((bad, zeros), (zeros, bad), (bad, zeros[:1])):
         if (name, value) == ("linear", -1):
             assert not kernels.linear(*map(store, pair)).any()
             continue
