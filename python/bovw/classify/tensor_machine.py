@@ -169,7 +169,7 @@ class _SingleColumns:
     """Rows as matrices of one column, whose v is always 1. They are never copied or made dense."""
 
     def __init__(self, X: Any) -> None:
-        self._X, self.shape = X, (*X.shape, 1)
+        self._X, self.shape = X, (X.shape[0], X.shape[1], 1)
 
     def pool(self, v: np.ndarray) -> Any:
         return [self._X] * len(v)

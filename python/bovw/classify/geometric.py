@@ -1,0 +1,227 @@
+"""Weng et al.'s whole model: where to pool is learned together with the classifier."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from bovw.classify.alternation import require_room
+from bovw.classify.batches import scores_in_chunks, with_mirror_images
+from bovw.classify.scores import ScoreClassifier
+from bovw.classify.targets import as_groups, as_targets
+from bovw.classify.tensor_machine import SupportTensorMachine
+from bovw.encoder import Encoder
+from bovw.extract.dense_sift import DenseSIFT
+from bovw.io.inputs import as_items, name_of
+from bovw.pooling.geometric import GeometricMatrices
+from bovw.pooling.layouts import WHOLE_IMAGE, RandomPartitions, ReceptiveFields
+from bovw.pooling.poolings import Avg, Max
+from bovw.stage import draw_seed, seeded_clone
+from bovw.validation import check_flag, check_integer
+
+GRID_SIZE = (256, 256)
+MAX_MAP_SIDE = 1024
+
+log = logging.getLogger(__name__)
+
+
+class GeometricPoolingClassifier(ScoreClassifier):
+    """Learns, for each class, weights v on places in the image and weights u on words.
+
+    An image's codes make a matrix X, which is scored by uᵀX v + b. The encoder's layout chooses the
+    form, by the sections of Weng et al.:
+
+    ====================  =====  ===========================  ================================
+    layout                       v weighs                     u weighs
+    ====================  =====  ===========================  ================================
+    None                  2.2    each descriptor of the grid  each word
+    `SpatialPyramid`      2.3    each descriptor of the grid  each word in each cell
+    `ReceptiveFields`     2.4    each max-pooled field        each word
+    `RandomPartitions`    2.5    each max-pooled partition    each word in each of its cells
+    ====================  =====  ===========================  ================================
+
+    The first two need one grid for all images. If `DenseSIFT` has no `size`, they resize images to
+    256 x 256 pixels; with other features, the positions must already be the same.
+
+    Parameters
+    ----------
+    encoder : Encoder
+        With a sparse coder, and no pooling: the form fixes that. Under its `normalize`, each X is
+        scaled so that equal weights v pool it to a signature of unit length.
+    classifier : SupportTensorMachine, default SupportTensorMachine()
+    flip : bool
+        Also train on each image's left-right mirror image.
+    random_state : int, optional
+        Seeds every stage that has no seed of its own.
+
+    Attributes
+    ----------
+    classes_ : array
+    encoder_, classifier_ : fitted estimators
+        ``classifier_.objectives_`` has the history of eq. 8.
+    word_weights_ : (classes, cells, words) array
+        u. There is one cell without a pyramid or partitions.
+    pooling_weights_ : (classes, descriptors, fields or partitions) array
+        v. `weight_maps` draws it.
+    regions_ : (cells, 6) or (fields or partitions, cells, 6) array
+        The layout's boxes.
+    positions_ : (descriptors, 2) array or None
+        The grid, in the first two forms.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        classifier: SupportTensorMachine | None = None,
+        flip: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.encoder = encoder
+        self.classifier = classifier
+        self.flip = flip
+        self.random_state = random_state
+
+    def check_params(self) -> None:
+        check_flag("flip", self.flip)
+        if not isinstance(self.encoder, Encoder):
+            raise ValueError(f"encoder must be an Encoder; got {type(self.encoder).__name__}")
+        if not isinstance(self.classifier, SupportTensorMachine | None):
+            name = type(self.classifier).__name__
+            raise ValueError(f"classifier must be a SupportTensorMachine; got {name}")
+        self._classifier().check_params()
+        self.encoder.check_params()
+        coder = self.encoder.chosen_coder
+        if coder.is_dense or coder.signed_signatures:
+            raise ValueError(
+                "geometric pooling needs a sparse coder, such as SparseCoding or LcSA; "
+                f"got {type(coder).__name__}"
+            )
+        if self.flip and self.encoder.extractor is None:
+            raise ValueError("flip needs an extractor: descriptors cannot be mirrored")
+        pooling, own = self.encoder.pooling, Avg() if self._needs_grid() else Max()
+        if not (
+            pooling is None
+            or (type(pooling), pooling.get_params()) == (type(own), own.get_params())
+        ):
+            raise ValueError(
+                f"with this layout, geometric pooling weighs {own!r} pooling, not {pooling!r}; "
+                "leave the pooling out"
+            )
+
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, label_names: Sequence[str] | None = None
+    ) -> Self:
+        """Learn from paths, arrays or Pillow images; the arguments are as in `ImageClassifier`."""
+        self.check_params()
+        items = as_items(X)
+        targets, groups = as_targets(y, len(items), label_names), as_groups(groups, len(items))
+        rows, mirrored = with_mirror_images(items, self.flip)
+        encoder = seeded_clone(self.encoder, draw_seed(self.random_state))
+        extractor = encoder.extractor
+        if self._needs_grid() and isinstance(extractor, DenseSIFT) and extractor.size is None:
+            log.info("Images are resized to %d x %d pixels, so that all have one grid", *GRID_SIZE)
+            extractor.size = GRID_SIZE
+        require_room((len(rows), 1, 1), len(targets.classes))
+
+        regions = _regions(encoder.fit(items).layout_)
+        coded = encoder.codes(mirrored)
+        positions = coded[0].positions if self._needs_grid() else None
+        if self._needs_grid():
+            _check_grid(coded, mirrored, 0, coded[0].codes.shape[0], positions)
+        matrices = GeometricMatrices(coded, regions, encoder.normalize)
+        del coded
+        classifier = self._classifier()._fit_matrices(matrices, targets.take(rows), groups[rows])
+        self.encoder_, self.classifier_ = encoder, classifier
+        self.regions_, self.positions_ = regions, positions
+        self.classes_, self.multilabel_ = targets.classes, targets.multilabel
+        self.slope_ = classifier.slope_
+        return self
+
+    @property
+    def word_weights_(self) -> np.ndarray:
+        check_is_fitted(self, "classes_")
+        u = self.classifier_.u_
+        return u.reshape(len(u), -1, self.regions_.shape[-2]).swapaxes(1, 2)
+
+    @property
+    def pooling_weights_(self) -> np.ndarray:
+        check_is_fitted(self, "classes_")
+        return self.classifier_.v_
+
+    def weight_maps(self, side: int = 64) -> np.ndarray:
+        """How much each part of an image counts for each class, as (classes, side, side) pictures.
+
+        A point's weight is v times the length of a cell's u, summed over the cells that hold the
+        point. On a grid, v is that of the nearest descriptor.
+        """
+        check_integer("side", side, 1, MAX_MAP_SIDE)
+        v, lengths = self.pooling_weights_, np.linalg.norm(self.word_weights_, axis=2)
+        centres = (np.arange(side) + 0.5) / side
+        x0, x1, y0, y1 = self.regions_.reshape(-1, 6).T[:4, :, None]
+        across, down = (x0 <= centres) & (centres < x1), (y0 <= centres) & (centres < y1)
+        if self.regions_.ndim == 3:
+            weights = (v[:, :, None] * lengths[:, None]).reshape(len(v), -1)
+            return np.array([down.T * of_class @ across for of_class in weights])
+        if self.positions_ is None:
+            raise ValueError("there is no map to draw: the descriptors had no positions")
+        nearest = KDTree(self.positions_).query(np.dstack(np.meshgrid(centres, centres)))[1]
+        return np.array([down.T * of_class @ across for of_class in lengths]) * v[:, nearest]
+
+    def _classifier(self) -> SupportTensorMachine:
+        return SupportTensorMachine() if self.classifier is None else clone(self.classifier)
+
+    def _needs_grid(self) -> bool:
+        return not isinstance(self.encoder.layout, ReceptiveFields | RandomPartitions)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        def score(batch: list[Any], start: int) -> np.ndarray:
+            coded = self.encoder_.codes(batch)
+            if self.regions_.ndim == 2:
+                _check_grid(coded, batch, start, self.pooling_weights_.shape[1], self.positions_)
+            matrices = GeometricMatrices(coded, self.regions_, self.encoder_.normalize)
+            return self.classifier_._score_matrices(matrices)
+
+        # A megabyte is room for the codes of a large image.
+        row_bytes = self.pooling_weights_.nbytes + (1 << 20)
+        return scores_in_chunks(score, as_items(X), len(self.classes_), row_bytes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _regions(layout: Any) -> np.ndarray:
+    """A fitted layout's boxes, in the shape that tells `GeometricMatrices` the form."""
+    if isinstance(layout, RandomPartitions):
+        return layout.regions_.reshape(layout.n_partitions, -1, 6)
+    if isinstance(layout, ReceptiveFields):
+        return layout.regions_[:, None]
+    return WHOLE_IMAGE if layout is None else layout.regions_
+
+
+def _check_grid(
+    coded: list[Any], items: Sequence[Any], start: int, size: int, positions: Any
+) -> None:
+    for index, features in enumerate(coded):
+        count, found = features.codes.shape[0], features.positions
+        if count != size:
+            cause = f"has {count:,} descriptors and the grid has {size:,}"
+        elif positions is not None and (
+            found is None or not np.allclose(found, positions, atol=1e-5)
+        ):
+            cause = "has its descriptors at other positions"
+        elif count == 0:
+            cause = "has no descriptors"
+        else:
+            continue
+        raise ValueError(
+            f"this form of geometric pooling needs one grid for all images, but "
+            f"{name_of(items[index], start + index)} {cause}; give all images one size, or use "
+            "ReceptiveFields or RandomPartitions"
+        )
