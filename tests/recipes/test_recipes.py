@@ -60,7 +60,7 @@ def test_the_manuals_recipes_build(text, from_text):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "  \n\n\t"),
-        lambda text: text.upper().replace('"LINEAR"', '"linear"'),
+        lambda text: text.upper().replace("\n", "\r"),
         lambda text: text.replace("bin_sizes", "bin-sizes").replace('"Max"', "' max '"),
     ],
 )

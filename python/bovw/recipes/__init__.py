@@ -51,12 +51,10 @@ def read_recipe(name: str | os.PathLike[str]) -> str:
         names = [*ALIASES, *named]
         hint = suggest(name, names) or f"; the named ones are {', '.join(names)}"
         raise ValueError(f"there is no recipe or file {os.fspath(name)!r}{hint}")
-    with path.open("rb") as file:
-        content = file.read(MAX_RECIPE_BYTES + 1)
-    if len(content) > MAX_RECIPE_BYTES:
+    if path.stat().st_size > MAX_RECIPE_BYTES:
         raise ValueError(f"{path} is over 1 MB, too large for a recipe")
     try:
-        return content.decode("utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"recipe {path} is not UTF-8 text; save it as UTF-8") from None
 

@@ -1,12 +1,14 @@
 """From a recipe's tables to estimators, with errors that name the key."""
 
 from collections.abc import Collection
+from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bovw.catalog import find_class
+from bovw.classify.expansion import KERNELS
 from bovw.io.inputs import is_descriptor_file, read_descriptors
 from bovw.recipes.tables import (
     ENCODER_KEYS,
@@ -65,7 +67,7 @@ class _Builder:
         _check_keys(table, parameters, where, cls.__name__)
         for key, parameter in parameters.items():
             if key in table:
-                built[parameter.name] = self.value(table[key], where + key)
+                built[parameter.name] = self.value(_folded(table[key], parameter), where + key)
             elif parameter.default is parameter.empty:
                 raise ValueError(f"{where}{key} is missing; {cls.__name__} needs it")
         estimator = cls(**built)
@@ -104,6 +106,14 @@ class _Builder:
             raise ValueError(f"{key}.type: {error}") from error
         rest = {name: value for name, value in table.items() if name != "type"}
         return self.estimator(cls, rest, f"{key}.")
+
+
+def _folded(value: Any, parameter: Parameter) -> Any:
+    """`value` in lower case if it is one of a parameter's fixed words, and not a name or a path."""
+    is_choice = isinstance(parameter.default, str) and parameter.default.isidentifier()
+    if isinstance(value, str) and (is_choice or value.lower() in ("auto", *KERNELS)):
+        return value.lower()
+    return value
 
 
 def _check_keys(table: Table, valid: Collection[str], where: str, owner: str = "") -> None:
