@@ -1,0 +1,16 @@
+import numpy as np
+
+from bovw._core.coding import Coder
+from bovw._core.pooling import Pooling
+
+def fit_mixture(
+    x: np.ndarray, words: np.ndarray, floor: float, max_rounds: int, tolerance: float, /
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]: ...
+def mean_log_likelihood(
+    means: np.ndarray, variances: np.ndarray, weights: np.ndarray, x: np.ndarray, /
+) -> float: ...
+def posteriors(means: np.ndarray, variances: np.ndarray, weights: np.ndarray, /) -> Coder: ...
+def fisher_pooling(
+    means: np.ndarray, variances: np.ndarray, weights: np.ndarray, improved: bool, /
+) -> Pooling: ...
+def vlad_pooling(words: np.ndarray, intra_normalise: bool, /) -> Pooling: ...

@@ -1,0 +1,12 @@
+// VLAD (Jegou et al.): for each word w, the sum of x - w over the descriptors assigned to it.
+#pragma once
+
+#include "pooling/pooling.hpp"
+
+namespace bovw {
+
+// If `intra_normalise`, each word's sum is scaled to unit length (Arandjelovic and Zisserman), and
+// then the region.
+PoolingHandle vlad_pooling(ConstMatrix words, bool intra_normalise);
+
+}  // namespace bovw
