@@ -1,5 +1,6 @@
 """bovw encode"""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +37,8 @@ def command(
     """
     from bovw import SignatureStore, load
 
+    # Dask logs a traceback for a lost connection, which then reaches us as an error anyway.
+    logging.getLogger("distributed.client").addFilter(lambda record: not record.exc_info)
     with terminal.running(threads, quiet):
         store = SignatureStore.encode(
             load(model),
