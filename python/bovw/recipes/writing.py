@@ -22,6 +22,8 @@ def recipe_table(model: Any) -> Table:
     brackets, which `recipe` refuses by its key.
     """
     table = _value(model)
+    if not isinstance(table, dict):
+        raise ValueError(f"a {type(model).__name__} cannot be written as a recipe")
     encoder = table.pop("encoder", None)
     if table["type"] == "ImageClassifier":
         del table["type"]
