@@ -1,5 +1,8 @@
 import csv
 import json
+import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,3 +59,14 @@ def test_searching_what_is_no_store_is_one_line(tmp_path, capsys):
     assert run(["search", tmp_path, "a.png"]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert "is not a signature store" in line
+
+
+def test_the_manuals_examples_run(workspace):
+    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+    shutil.copy("photos/a/2.png", "query.jpg")
+    for line in re.findall(r"^bovw (.*)$", manual, re.MULTILINE):
+        assert run(line.split()) == 0
+    names = {"bovw": bovw, "model": bovw.load("model.bovw")}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    assert names["matches"].paths[0][0] == str(workspace / "photos/a/2.png")
+    np.testing.assert_array_equal(names["signatures"], names["store"].read())
