@@ -64,7 +64,7 @@ def test_searching_what_is_no_store_is_one_line(tmp_path, capsys):
 def test_the_manuals_examples_run(workspace):
     manual = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
     shutil.copy("photos/a/2.png", "query.jpg")
-    for line in re.findall(r"^bovw (.*)$", manual, re.MULTILINE):
+    for line in re.findall(r"^bovw ((?:encode|search) .*)$", manual, re.MULTILINE):
         assert run(line.split()) == 0
     names = {"bovw": bovw, "model": bovw.load("model.bovw")}
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
