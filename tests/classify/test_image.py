@@ -144,14 +144,10 @@ def test_works_under_clone_and_grid_search():
     assert not hasattr(model.encoder, "coder_")
 
 
-class Residuals(bovw.HardAssignment):
-    signed_signatures = True
-
-
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (ImageClassifier(encoder(coder=Residuals()), KDA("chi2_rbf")), "Residuals are signed"),
+        (ImageClassifier(encoder(coder=bovw.VLAD(4)), KDA("chi2_rbf")), "VLAD are signed"),
         (ImageClassifier(Channel(encoder(), "chi2_rbf"), LinearSVC()), "takes signatures"),
         (ImageClassifier(encoder(extractor=None), flip=True), "cannot be mirrored"),
         (ImageClassifier(Channel(encoder(), weight=0)), "weight.* a number above 0"),
