@@ -1,6 +1,7 @@
 #include "coding/lars.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "runtime/intrinsics.hpp"
 
@@ -9,9 +10,10 @@ namespace {
 
 using Doubles = Eigen::Map<Eigen::Array4d>;
 
-// A word in the span of the active ones is treated as if it stuck out by this much of its squared
-// norm. It then drives one of them out in a very short step, as a simplex pivot would.
-constexpr double kLeastPivot = 1e-6;
+// Relative to a word's squared norm: the ridge, and the largest entry that the inverse can gain or
+// lose without it.
+constexpr double kRidge = 5e-7;
+constexpr double kLargestEntry = 1e4;
 constexpr float kNever = std::numeric_limits<float>::infinity();
 
 }  // namespace
@@ -36,7 +38,7 @@ void InverseGram::multiply(const float* in, float* out) {
   for (Index i = 0; i < size_; ++i) out[i] = static_cast<float>(spare_[i]);
 }
 
-void InverseGram::append(const float* dots) {
+bool InverseGram::append(const float* dots) {
   const Index k = size_;
   if (k == capacity_) {
     const Index larger = 2 * capacity_ + 16;
@@ -47,9 +49,14 @@ void InverseGram::append(const float* dots) {
     spare_.resize(larger);
   }
   multiply_into_spare(dots);
-  double pivot = dots[k];
-  for (Index i = 0; i < k; ++i) pivot -= dots[i] * spare_[i];
-  pivot = std::max({pivot, kLeastPivot * dots[k], 1e-60});
+  square_ = std::max<double>(dots[k], 1e-40);
+  double pivot = square_, growth = 1;
+  if (is_damped_) pivot += kRidge * (2 + std::sqrt(k)) * square_;
+  for (Index i = 0; i < k; ++i) {
+    pivot -= dots[i] * spare_[i];
+    growth += spare_[i] * spare_[i];
+  }
+  pivot = std::max(pivot, growth * kRidge * square_);
 
   // The new inverse is the old one, bordered with zeros, plus (z, -1)(z, -1)' / pivot.
   if (k % 4 == 0) {
@@ -60,9 +67,11 @@ void InverseGram::append(const float* dots) {
   spare_[k] = -1;
   ++size_;
   add_outer_product(1 / pivot);
+  return is_damped_ || growth * square_ < kLargestEntry * pivot;
 }
 
-void InverseGram::remove(Index i) {
+bool InverseGram::remove(Index i) {
+  const bool is_accurate = !is_damped_ || row(i)[i] * square_ < kLargestEntry;
   for (Index j = 0; j < size_; j += 4) Doubles{&spare_[j]} = Doubles(row(i) + j);
   add_outer_product(-1 / spare_[i]);
   const Index last = --size_;
@@ -71,6 +80,7 @@ void InverseGram::remove(Index i) {
     row(r)[i] = row(r)[last];
     row(r)[last] = 0;
   }
+  return is_accurate;
 }
 
 void Lars::start(WordIds others, const float* correlations, float lambda) {
@@ -131,14 +141,6 @@ void Lars::exchange(Index i, Index j) {
   std::swap(ids_[i], ids_[j]);
   std::swap(gaps_[i], gaps_[j]);
   std::swap(slacks_[i], slacks_[j]);
-}
-
-void Lars::leave(Index i) {
-  inverse_.remove(i);
-  const Index last = inverse_.size();
-  exchange(i, last);
-  coefficients_[i] = coefficients_[last];
-  slacks_[last] = 0;
 }
 
 }  // namespace bovw

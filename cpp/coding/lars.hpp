@@ -22,12 +22,18 @@ namespace bovw {
 class InverseGram {
  public:
   Index size() const { return size_; }
-  void clear() { size_ = 0; }
 
+  // Float products cannot resolve words that are nearly dependent. A damped matrix has a ridge just
+  // above their rounding: such a word then drives another out in a very short step, as a simplex
+  // pivot would, and the correlations drift by about that rounding.
+  void clear(bool damped) { size_ = 0, is_damped_ = damped; }
+
+  // Each returns false if the result is inaccurate, and must be built again with damping.
   // `dots` holds the new word's products with the active words, and then with itself.
-  void append(const float* dots);
+  bool append(const float* dots);
   // The last word takes the place of word i.
-  void remove(Index i);
+  bool remove(Index i);
+
   // out = inverse * in
   void multiply(const float* in, float* out);
 
@@ -38,6 +44,8 @@ class InverseGram {
 
   Index size_ = 0;
   Index capacity_ = 0;
+  bool is_damped_ = false;
+  double square_ = 0;      // of the newest word, as the scale of the matrix
   Buffer<double> values_;  // rows are zero from size_ up to a multiple of four
   Buffer<double> spare_;
 };
@@ -50,13 +58,13 @@ class Lars {
   WordIds active() const { return {ids_.data(), static_cast<std::size_t>(inverse_.size())}; }
   const float* coefficients() const { return coefficients_.data(); }
 
-  void clear() { inverse_.clear(); }
+  void clear() { inverse_.clear(false); }
 
   // Starts afresh from the same solution, without the rounding that its updates have gathered.
   template <class Words>
-  void refactor(const Words& words) {
+  void refactor(const Words& words, bool damped = false) {
     const Index n_active = inverse_.size();
-    inverse_.clear();
+    inverse_.clear(damped);
     while (inverse_.size() < n_active) append(words);
   }
 
@@ -77,7 +85,7 @@ class Lars {
       t -= bend.step;
       if (bend.word < 0) break;
       if (bend.word < k) {
-        leave(bend.word);
+        leave(words, bend.word);
       } else {
         exchange(bend.word, k);
         coefficients_[k] = 0;
@@ -85,7 +93,7 @@ class Lars {
       }
     }
     for (Index i = inverse_.size() - 1; i >= 0; --i) {
-      if (!(coefficients_[i] > 0)) leave(i);
+      if (!(coefficients_[i] > 0)) leave(words, i);
     }
   }
 
@@ -99,14 +107,23 @@ class Lars {
   void append(const Words& words) {
     const Index k = inverse_.size();
     words.gram(ids_[k], WordIds(ids_.data(), k + 1), rates_.data());
-    inverse_.append(rates_.data());
+    if (!inverse_.append(rates_.data())) refactor(words, true);
+  }
+
+  template <class Words>
+  void leave(const Words& words, Index i) {
+    const bool is_accurate = inverse_.remove(i);
+    const Index last = inverse_.size();
+    exchange(i, last);
+    coefficients_[i] = coefficients_[last];
+    slacks_[last] = 0;
+    if (!is_accurate) refactor(words, true);
   }
 
   void start(WordIds others, const float* correlations, float lambda);
   Bend next_bend(float t, float tolerance);
   void advance(float step);
   void exchange(Index i, Index j);
-  void leave(Index i);
 
   // Entries are in the order of ids_: the active words first.
   Index n_ = 0;

@@ -43,14 +43,14 @@ class SimplexSolver {
   // `code` comes in holding the squared distances.
   void solve(const WordTable& table, WordIds ids, float* code) {
     const Index l = std::ssize(ids);
-    if (code[0] == 0) {
+    if (code[0] < std::numeric_limits<float>::min()) {
       std::fill_n(code, l, 0.0f);
       code[0] = 1;
       return;
     }
-    // The vectors (z_k / |z_0|, 1), scaled to unit length, so that the nearest word enters first.
+    // The vectors (z_k / max |z|, 1), scaled to unit length, so that the nearest word enters first.
     // Their products come from distances alone: 2 z_i . z_j = |z_i|^2 + |z_j|^2 - |w_i - w_j|^2.
-    const float unit = 1 / code[0];
+    const float unit = 1 / code[l - 1];
     scales_.resize(l);
     between_.resize(l + 3);
     dots_.resize(l, l);

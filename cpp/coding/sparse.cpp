@@ -1,7 +1,6 @@
 #include "coding/sparse.hpp"
 
 #include <cmath>
-#include <cstdio>
 
 #include "coding/lars.hpp"
 #include "runtime/parallel.hpp"
@@ -10,29 +9,18 @@
 namespace bovw {
 namespace {
 
-static float env(const char* n, float d) {
-  auto* e = std::getenv(n);
-  return e ? std::atof(e) : d;
-}
 // Residuals are flatter than descriptors, so their screen pays for more axes.
-constexpr double kShare = 0.95;
+constexpr double kShare = 0.965;
 // Words brought in by one check, and how far under the threshold one may be and still come, as a
 // share of the worst violation.
-const Index kBatch = env("BATCH", 24);
-const float kMargin = env("MARGIN", 0.5);
+constexpr Index kBatch = 20;
+constexpr float kMargin = 0.5f;
 // A descriptor this close to the one before, relative to its own length, starts from that one's
 // code.
-const float kWarmDistance = env("WARM", 0.3);
+// That saves checks unless the first brings in every word anyway. It shows only in the rounding.
+constexpr float kWarmDistance = 0.4f;
 // On correlations, relative to |x| |w|. Float dot products are good to about 3e-7.
 constexpr float kTolerance = 4e-6f;
-struct Stats {
-  long n = 0, checks = 0, cands = 0, set = 0, rest = 0;
-  ~Stats() {
-    if (n && std::getenv("STATS"))
-      printf("checks %.2f cands %.1f set %.1f rest %.2f\n", 1. * checks / n, 1. * cands / n,
-             1. * set / n, 1. * rest / n);
-  }
-} stats;
 
 struct TableWords {
   const WordTable& table;
@@ -140,14 +128,11 @@ void Solver::begin(Strip& strip, const float* previous) {
   const float square = dot(x, x, n);
   strip.tolerance = kTolerance * std::sqrt(square) * largest_norm_;
   strip.checks = 0;
-  ++stats.n;
   if (!previous || !((array(x, n) - array(previous, n)).square().sum() < kWarmDistance * square)) {
     return strip.lars.clear();
   }
   strip.lars.refactor(table_words());
-  float* residual = residuals_.data();
-  Buffer<float> r(n);
-  residual = r.data();
+  float* residual = spare_.data();
   update_residual(strip, residual);
   table().dots(residual, strip.lars.active(), correlations_.data());
   strip.lars.solve(table_words(), {}, correlations_.data(), lambda_, strip.tolerance);
@@ -161,7 +146,7 @@ void Solver::finish(Strip& strip) {
   words.insert(words.end(), active.begin(), active.end());
   values.insert(values.end(), strip.lars.coefficients(), strip.lars.coefficients() + active.size());
   strip.rows = strip.rows.subspan(1);
-  if (!strip.rows.empty()) begin(strip, x_[row]);
+  if (!strip.rows.empty()) begin(strip, index_->list_size() > kBatch ? x_[row] : nullptr);
 }
 
 void Solver::update_residual(const Strip& strip, float* residual) {
@@ -178,7 +163,6 @@ float Solver::add_candidates(const float* residual, WordIds candidates) {
     working_[n_working_] = id;
     n_working_ += !is_active_[id];
   }
-  stats.cands += n_working_ - first;
   table().dots(residual, WordIds(&working_[first], n_working_ - first), &correlations_[first]);
   float highest = lambda_;
   for (Index j = first; j < n_working_; ++j) highest = std::max(highest, correlations_[j]);
@@ -189,7 +173,6 @@ float Solver::add_candidates(const float* residual, WordIds candidates) {
 bool Solver::improve(Strip& strip, const float* residual, Bounds& bounds, std::int16_t limit) {
   const WordIds active = strip.lars.active();
   const Index k = n_working_ = std::ssize(active);
-  ++stats.checks;
   table().dots(residual, active, correlations_.data());
   float drift = 0;
   for (Index i = 0; i < k; ++i) drift = std::max(drift, std::abs(correlations_[i] - lambda_));
@@ -200,7 +183,6 @@ bool Solver::improve(Strip& strip, const float* residual, Bounds& bounds, std::i
   const std::int16_t first_limit = std::max(limit, bounds.limit_for(kBatch + k));
   float violation = add_candidates(residual, bounds.take_above(first_limit));
   if (violation <= strip.tolerance && limit < first_limit) {
-    ++stats.rest;
     violation = add_candidates(residual, bounds.take_above(limit));
   }
   for (const WordId id : active) is_active_[id] = 0;
@@ -220,7 +202,6 @@ bool Solver::improve(Strip& strip, const float* residual, Bounds& bounds, std::i
     correlations_[n] = correlations_[j];
     n += correlations_[j] > least;
   }
-  stats.set += n - k;
   strip.lars.solve(table_words(), WordIds(&working_[k], n - k), correlations_.data(), lambda_,
                    strip.tolerance / 2);
   return true;

@@ -43,7 +43,11 @@ BOVW_INLINE Shorts broadcast_pair(const std::int16_t* pair) {
 
 // sum[i] + a[2i] b[2i] + a[2i + 1] b[2i + 1]
 BOVW_INLINE Ints multiply_add(Ints sum, Shorts a, Shorts b) {
-  return BOVW_X86(add_epi32)(sum, BOVW_X86(madd_epi16)(a, b));
+  sum = BOVW_X86(add_epi32)(sum, BOVW_X86(madd_epi16)(a, b));
+#ifdef __GNUC__
+  asm volatile("" : "+x"(sum));  // or GCC hoists all the products, and spills the sums
+#endif
+  return sum;
 }
 
 // even[0] >> 16, odd[0] >> 16, even[1] >> 16 ...

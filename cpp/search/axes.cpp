@@ -1,7 +1,6 @@
 #include "search/axes.hpp"
 
 #include <Eigen/QR>
-#include <cstdlib>
 
 #include "runtime/parallel.hpp"
 #include "runtime/simd.hpp"
@@ -43,10 +42,6 @@ Axes::Axes(ConstMatrix words, double share) : mean(mean_of(words)) {
   }
   coordinates.noalias() = sample.transpose() * axes;
 
-  if (const char* e = std::getenv("AXES")) {
-    leading = PackedVectors({axes.data(), std::atoi(e) - 2, dim});
-    return;
-  }
   double held = 0;
   for (Index n = 1; n <= most; ++n) {
     held += coordinates.col(n - 1).squaredNorm();

@@ -11,7 +11,7 @@ namespace bovw {
 class WordIndex {
  public:
   // The share of the words' variance that the screen scores exactly, when looking for neighbours.
-  static constexpr double kShare = 0.92;
+  static constexpr double kShare = 0.905;
 
   // Without clusters there is one list, of all words. With them, word k is in the lists of the
   // clusters that hold word k % clusters->n_words(), which lets a coder append copies of the words.
@@ -25,7 +25,7 @@ class WordIndex {
   Index list_size() const { return std::ssize(lists_[0].ids); }
 
   // Descriptors to search at once: more with clusters, so that the groups are not too small.
-  Index tile_size() const { return clusters_ ? 1536 : 192; }
+  Index tile_size() const { return clusters_ ? 1536 : 384; }
 
   void group(ConstMatrix x, Groups& out) const;
 

@@ -1,6 +1,7 @@
 #include "search/screen.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -16,6 +17,13 @@ constexpr float kFullScale = 32000;
 constexpr float kStep = 65536;
 constexpr float kLeastNorm = 1e-15f;
 constexpr Index kPackingTile = 256;
+
+// A vector loaded n places into this marks its last n lanes as padding.
+constexpr auto kCeilings = [] {
+  std::array<std::int16_t, 2 * kShortLanes> ceilings{};
+  for (int i = 0; i < 2 * kShortLanes; ++i) ceilings[i] = i < kShortLanes ? 32767 : Bounds::kTaken;
+  return ceilings;
+}();
 
 BOVW_INLINE std::int16_t to_short(float value) {
   // Adding 1.5 * 2^23 leaves the rounded value in the lowest bits.
@@ -158,14 +166,10 @@ void Screen::score_rows(const std::int16_t* const* queries, const WordList& list
       words += 2 * kShortLanes;
       pair += 2 * Count;
     } while (pair != pairs + Count * width);
+    const Shorts ceiling = load(kCeilings.data() + std::max<Index>(first + kShortLanes - size, 0));
     BOVW_UNROLL
     for (int r = 0; r < Count; ++r) {
-      Shorts bounds = interleave_high_halves(sums[r][0], sums[r][1]);
-      if (first + kShortLanes > size) [[unlikely]] {
-        store(values[r] + first, bounds);
-        std::fill(values[r] + size, values[r] + first + kShortLanes, Bounds::kTaken);
-        bounds = load(values[r] + first);
-      }
+      const Shorts bounds = minimum(interleave_high_halves(sums[r][0], sums[r][1]), ceiling);
       store(values[r] + first, bounds);
       std::int16_t* maxima = out[r].group_maxima_ + (first & group_mask);
       store(maxima, maximum(load(maxima), bounds));

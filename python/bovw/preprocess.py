@@ -5,26 +5,26 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import decomposition
-from sklearn.base import TransformerMixin
 from threadpoolctl import threadpool_limits
 
 from bovw._core import preprocess as core
 from bovw.extract.features import Features
 from bovw.limits import MAX_DIMENSIONS
-from bovw.stage import DescriptorStage
+from bovw.stage import TransformerStage
 from bovw.validation import check_flag, check_integer, check_real
 
 # Whitening raises any variance to at least this share of the largest.
 LEAST_VARIANCE = 1e-8
 
 
-class Step(TransformerMixin, DescriptorStage):
+class Step(TransformerStage):
     """A map of single descriptors. It takes an (n, D) array or `Features`, and gives the same."""
 
     needs_positions = False
 
     def fit(self, X: Any, y: None = None) -> Self:
         self._learn(self._start_fit(X.descriptors if isinstance(X, Features) else X))
+        _ = self.kernel
         return self
 
     def transform(self, X: Any) -> Any:

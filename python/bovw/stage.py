@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, TransformerTags, check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from bovw.validation import as_descriptors
 
@@ -79,8 +79,11 @@ class DescriptorStage(Stage):
             )
         return X
 
+
+class TransformerStage(TransformerMixin, DescriptorStage):
+    """A stage that maps descriptors to float32 rows."""
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if hasattr(self, "transform"):
-            tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags

@@ -179,7 +179,7 @@ class GeometricPoolingClassifier(ScoreClassifier):
 
     def _scores(self, X: Any) -> np.ndarray:
         def score(batch: list[Any], start: int) -> np.ndarray:
-            coded = self.encoder_.codes(batch)
+            coded = self.encoder_.codes(batch, start)
             if self.regions_.ndim == 2:
                 _check_grid(coded, batch, start, self.pooling_weights_.shape[1], self.positions_)
             matrices = GeometricMatrices(coded, self.regions_, self.encoder_.normalize)

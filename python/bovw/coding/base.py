@@ -6,21 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.base import TransformerMixin
 
 from bovw._core import coding as core
 from bovw._core import pooling as core_pooling
 from bovw.limits import MAX_WORDS
 from bovw.memory import require_memory
 from bovw.pooling.poolings import Max, Pooling
-from bovw.stage import DescriptorStage, Stage, draw_seed, seeded_clone
+from bovw.stage import Stage, TransformerStage, draw_seed, seeded_clone
 from bovw.validation import as_descriptors, check_integer
 from bovw.vocabulary.kmeans import KMeans
 
 SIGNS = ("apart", "magnitude")
 
 
-class Coder(TransformerMixin, DescriptorStage):
+class Coder(TransformerStage):
     """A map from descriptors to codes over the words of a vocabulary.
 
     A subclass stores its parameters and writes `_make_kernel`. Its first parameter, `vocabulary`,
@@ -132,7 +131,7 @@ class Coder(TransformerMixin, DescriptorStage):
         if isinstance(vocabulary, int | np.integer):
             vocabulary = self._new_vocabulary(int(vocabulary))
         if hasattr(vocabulary, "fit"):
-            return seeded_clone(vocabulary, draw_seed(self.random_state)).fit(X)
+            return seeded_clone(vocabulary, draw_seed(self.random_state)).fit(X, None)
         return as_descriptors(vocabulary, "words").copy()
 
     def _fit_parameters(self, X: np.ndarray) -> None:

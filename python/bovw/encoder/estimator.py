@@ -126,21 +126,23 @@ class Encoder(TransformerMixin, Stage):
         normalize = self.normalize if normalize is None else normalize
         return self._spool(items, [self._make_spec(pooling, normalize) for pooling in poolings])
 
-    def codes(self, X: Any) -> list[CodedFeatures]:
-        """Each input's codes, before pooling."""
+    def codes(self, X: Any, start: int = 0) -> list[CodedFeatures]:
+        """Each input's codes, before pooling. Messages number the inputs from `start`."""
         self.require_fitted()
         items = as_items(X)
 
         def code_one(index: int) -> CodedFeatures:
-            source = open_source(self.extractor, items[index], index)
-            self.needs.check(source, name_of(items[index], index))
+            source = open_source(self.extractor, items[index], start + index)
+            self.needs.check(source, name_of(items[index], start + index))
             codes = csr_matrix(self.kernel.codes(source), shape=(len(source), self.kernel.n_words))
             advance(1)
             return CodedFeatures(codes, *source.places())
 
         with progress.step("Coding", len(items)) as advance:
             coded = parallel_map(code_one, range(len(items)))
-        warn_of_blanks(name_of(items[i], i) for i, one in enumerate(coded) if not one.codes.nnz)
+        warn_of_blanks(
+            name_of(items[i], start + i) for i, one in enumerate(coded) if not one.codes.nnz
+        )
         return coded
 
     def check_params(self) -> None:

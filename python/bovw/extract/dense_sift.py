@@ -95,7 +95,9 @@ class DenseSIFT(Stage):
         """The same features, to be read a few at a time."""
         kernel = self._kernel()
         max_side = self.max_side if self.size is None else None
-        image = as_image(item, max_side=max_side, size=self.size, grey=self.color == "grey")
+        image = as_image(
+            item, max_side=max_side, size=self.size, grey=self.color == "grey", copy=False
+        )
         require_memory(kernel.bytes_needed(image), "dense SIFT of one image", REMEDY)
         return kernel.source(image)
 
