@@ -16,3 +16,17 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def smooth_data():
+    """Unit rows like dense SIFT: a decaying spectrum, and each row near the one before."""
+
+    def make(n, dim, seed=0):
+        basis = np.linalg.qr(np.random.default_rng(dim).normal(size=(dim, dim)))[0]
+        noise = np.random.default_rng(seed).normal(size=(n + 3, dim))
+        walk = (noise[3:] + noise[2:-1] + noise[1:-2] + noise[:-3]) / (1 + np.arange(dim))
+        rows = walk @ basis + 2 / np.sqrt(dim)
+        return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+
+    return make
