@@ -51,17 +51,21 @@ def products(corpus: Corpus, product: str, partitions: bool) -> Race:
     if partitions:
         regions = bovw.RandomPartitions((1, 2, 4), 100, random_state=0).fit().regions_
         regions = regions.reshape(100, -1, 6)
-    length = GeometricMatrices(images, regions).shape[2 if product == "pool" else 1]
+    shape = GeometricMatrices(images, regions).shape[1:]
+    out_length, length = shape if product == "pool" else shape[::-1]
     weights = np.random.default_rng(0).standard_normal((N_CLASSES, length), np.float32)
     columns = np.ascontiguousarray(weights.T)
 
     def ours() -> np.ndarray:
         return getattr(GeometricMatrices(images, regions), product)(weights)
 
-    def scipy() -> list[np.ndarray]:
+    def scipy() -> np.ndarray:
         held = holders(images[0].positions, regions)
-        matrices = (explicit(image.codes, held, regions) for image in images)
-        return [(X if product == "pool" else X.T) @ columns for X in matrices]
+        out = np.empty((N_CLASSES, N_IMAGES, out_length), np.float32)  # each SVM takes one matrix
+        for index, image in enumerate(images):
+            X = explicit(image.codes, held, regions)
+            out[:, index] = ((X if product == "pool" else X.T) @ columns).T
+        return out
 
-    np.testing.assert_allclose(ours(), np.transpose(scipy(), (2, 0, 1)), atol=2e-3)
+    np.testing.assert_allclose(ours(), scipy(), atol=2e-3)
     return Race(ours, {"SciPy": scipy}, N_IMAGES, "image", 2, note="both start from the codes")

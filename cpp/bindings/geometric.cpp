@@ -6,10 +6,10 @@ namespace bovw {
 
 void bind_geometric(py::module_ module) {
   py::class_<ImageCodes>(module, "ImageCodes", py::module_local())
-      .def(py::init([](const py::object& matrix, const Array<float>& places) {
+      .def(py::init([](const py::object& matrix, const Array<float>& places, bool for_maxima) {
         const Csr codes(matrix);
         const ConstMatrix place_rows = rows_of(places);
-        return without_gil([&] { return ImageCodes(codes.view(), place_rows); });
+        return without_gil([&] { return ImageCodes(codes.view(), place_rows, for_maxima); });
       }))
       .def("scale", &ImageCodes::scale);
 

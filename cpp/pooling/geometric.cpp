@@ -111,6 +111,24 @@ void write_maxima(const ImageCodes& image, const Cover& cover, Index first, Inde
   }
 }
 
+// to[c][k] = from[k * stride + c], where the stride is whole vectors.
+void write_transposed(const float* from, Index stride, Matrix to) {
+  for (Index c = 0; c < to.rows; c += kLanes) {
+    const Index count = std::min<Index>(kLanes, to.rows - c);
+    Index k = 0;
+    for (; k + kLanes <= to.cols; k += kLanes) {
+      Eigen::Array<float, kLanes, kLanes> square;
+      BOVW_UNROLL
+      for (int r = 0; r < kLanes; ++r) square.col(r) = load(from + (k + r) * stride + c);
+      square.transposeInPlace();
+      for (Index r = 0; r < count; ++r) store(to[c + r] + k, square.col(r));
+    }
+    for (; k < to.cols; ++k) {
+      for (Index r = 0; r < count; ++r) to[c + r][k] = from[k * stride + c + r];
+    }
+  }
+}
+
 Index words_per_group(const GeometricForm& form) {
   return std::clamp<Index>(kCachedFloats / form.regions.rows, 1, 96);
 }
@@ -126,10 +144,8 @@ void pool_maxima(Images images, const GeometricForm& form, ConstMatrix v, Matrix
       write_maxima(*images[i], cover, first, count, form.regions.rows, maxima);
       const Matrix pooled{products.data(), rows, weights.padded_size()};
       weights.multiply({maxima.data(), rows, v.cols}, pooled);
-      for (Index c = 0; c < v.rows; ++c) {
-        float* to = out[c * n + i] + first * form.blocks;
-        for (Index row = 0; row < rows; ++row) to[row] = pooled[row][c];
-      }
+      write_transposed(pooled.data, pooled.stride,
+                       {out[i] + first * form.blocks, v.rows, rows, n * out.stride});
     }
   });
 }
@@ -161,35 +177,42 @@ void score_maxima(Images images, const GeometricForm& form, ConstMatrix u, Matri
 }
 
 // Both products of the sum-pooled matrix: each non-zero of X adds its value, times the weights of
-// its column (or row), to the sums of its row (or column), for a vector of classes at a time.
+// its column (or row), to the sums of its row (or column), for a group of classes at a time.
 template <bool ByColumn>
 void multiply_sums(Images images, const GeometricForm& form, ConstMatrix weights, Matrix out) {
-  const Index n = std::ssize(images), width = round_up(weights.rows, kLanes);
-  Buffer<float> by_class(weights.cols * width, 0.0f);
-  matrix(Matrix{by_class.data(), weights.cols, weights.rows, width}) = matrix(weights).transpose();
+  constexpr Index kClasses = 2 * kLanes;
+  const Index n = std::ssize(images), n_words = images[0]->n_words(), blocks = form.blocks;
+  const Index group = ByColumn ? n_words : std::max<Index>(1, kCachedFloats / kClasses / blocks);
+  Buffer<float> by_class(weights.cols * round_up(weights.rows, kClasses), 0.0f);
+  for (Index c = 0; c < weights.rows; ++c) {
+    float* to = &by_class[c / kClasses * kClasses * weights.cols + c % kClasses];
+    for (Index k = 0; k < weights.cols; ++k) to[k * kClasses] = weights[c][k];
+  }
   for_each_image(images, form.regions, slots_of(form, 0, 1), [&](Index i, const Cover& cover) {
-    // The rows of one word are complete before the next word starts.
-    Buffer<float> sums((ByColumn ? out.cols : form.blocks) * width, 0.0f);
-    const auto write = [&](Index first, Index count) {
-      for (Index c = 0; c < weights.rows; ++c) {
-        float* to = out[c * n + i] + first;
-        for (Index k = 0; k < count; ++k) to[k] = sums[k * width + c];
-      }
-    };
-    for (Index word = 0; word < images[i]->n_words(); ++word) {
-      for (const auto [value, column] : images[i]->of_word(word)) {
-        for (const Slot block : cover[column]) {
-          const float* from = &by_class[(ByColumn ? word * form.blocks + block : column) * width];
-          float* to = &sums[(ByColumn ? column : block) * width];
-          for (Index c = 0; c < width; c += kLanes)
-            store(to + c, load(to + c) + value * load(from + c));
+    Buffer<float> sums((ByColumn ? out.cols : group * blocks) * kClasses);
+    for (Index c = 0; c < weights.rows; c += kClasses) {
+      const float* of_classes = &by_class[c * weights.cols];
+      for (Index first = 0; first < n_words; first += group) {
+        const Index count = std::min(group, n_words - first);
+        std::fill(sums.begin(), sums.end(), 0.0f);
+        for (Index w = 0; w < count; ++w) {
+          for (const auto [value, column] : images[i]->of_word(first + w)) {
+            const Floats code = broadcast(value);
+            for (const Slot block : cover[column]) {
+              const Index row = w * blocks + block;
+              const float* from = of_classes + (ByColumn ? row : column) * kClasses;
+              float* to = sums.data() + (ByColumn ? column : row) * kClasses;
+              store(to, load(to) + code * load(from));
+              store(to + kLanes, load(to + kLanes) + code * load(from + kLanes));
+            }
+          }
         }
+        const Index length = ByColumn ? out.cols : count * blocks;
+        write_transposed(sums.data(), kClasses,
+                         {out[c * n + i] + first * blocks, std::min(kClasses, weights.rows - c),
+                          length, n * out.stride});
       }
-      if (ByColumn) continue;
-      write(word * form.blocks, form.blocks);
-      std::fill(sums.begin(), sums.end(), 0.0f);
     }
-    if (ByColumn) write(0, out.cols);
   });
 }
 
@@ -199,15 +222,15 @@ void check_shapes(Images images, const GeometricForm& form, Index rows, Index co
                rows > 0 && regions == form.blocks * (form.max_pooling ? columns : 1);
   for (const ImageCodes* image : images) {
     valid = valid && image && image->n_words() * form.blocks == rows &&
-            (form.max_pooling || image->n_descriptors() == columns);
+            (form.max_pooling ? image->for_maxima() : image->n_descriptors() == columns);
   }
   require(valid, "geometric pooling: shapes do not match");
 }
 
 }  // namespace
 
-ImageCodes::ImageCodes(const SparseRows& codes, ConstMatrix places)
-    : starts_(codes.cols + 1, 0), entries_(codes.offsets[codes.rows]) {
+ImageCodes::ImageCodes(const SparseRows& codes, ConstMatrix places, bool for_maxima)
+    : for_maxima_(for_maxima), starts_(codes.cols + 1, 0), entries_(codes.offsets[codes.rows]) {
   require(places.rows == codes.rows && places.cols == 3 && places.stride == 3,
           "geometric pooling: each descriptor needs a place");
   places_.assign(places.data, places[places.rows]);
@@ -222,6 +245,7 @@ ImageCodes::ImageCodes(const SparseRows& codes, ConstMatrix places)
       entries_[next[codes.columns[e]]++] = {codes.values[e], i};
     }
   }
+  if (!for_maxima) return;
   for (Index word = 0; word < codes.cols; ++word) {
     std::sort(entries_.begin() + starts_[word], entries_.begin() + starts_[word + 1],
               [](Entry a, Entry b) { return a.value < b.value; });

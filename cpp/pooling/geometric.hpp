@@ -7,9 +7,9 @@
 //                             blocks that hold it;
 //   max pooling (eq. 12, 14)  column j is the regions j * blocks, j * blocks + 1 ..., each pooled.
 //
-// Codes are kept by word and in rising order of value. Writing each to the regions that hold its
-// descriptor then leaves the maxima, with no comparison, and a few words' rows of X are multiplied
-// by the weights of all classes while they are still in the first-level cache.
+// Codes are kept by word and, for maxima, in rising order. Writing each to the regions that hold
+// its descriptor then leaves the maxima, with no comparison, and a few words' rows of X are
+// multiplied by the weights of all classes while they are still in the first-level cache.
 #pragma once
 
 #include <vector>
@@ -26,8 +26,9 @@ class ImageCodes {
   };
 
   // Codes are not negative. `places` has x, y and angle for each descriptor.
-  ImageCodes(const SparseRows& codes, ConstMatrix places);
+  ImageCodes(const SparseRows& codes, ConstMatrix places, bool for_maxima);
 
+  bool for_maxima() const { return for_maxima_; }
   Index n_words() const { return std::ssize(starts_) - 1; }
   Index n_descriptors() const { return std::ssize(places_) / 3; }
   const std::vector<float>& places() const { return places_; }
@@ -37,6 +38,7 @@ class ImageCodes {
   void scale(float factor);
 
  private:
+  bool for_maxima_;
   std::vector<Index> starts_;
   std::vector<Entry> entries_;
   std::vector<float> places_;

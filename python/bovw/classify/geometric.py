@@ -52,7 +52,7 @@ class GeometricPoolingClassifier(ScoreClassifier):
     encoder : Encoder
         With a sparse coder, and no pooling: the form fixes that. Under its `normalize`, each X is
         scaled so that equal weights v pool it to a signature of unit length.
-    classifier : SupportTensorMachine, default SupportTensorMachine()
+    classifier : SupportTensorMachine, default SupportTensorMachine(C=10)
     flip : bool
         Also train on each image's left-right mirror image.
     random_state : int, optional
@@ -172,7 +172,7 @@ class GeometricPoolingClassifier(ScoreClassifier):
         return np.array([down.T * of_class @ across for of_class in lengths]) * v[:, nearest]
 
     def _classifier(self) -> SupportTensorMachine:
-        return SupportTensorMachine() if self.classifier is None else clone(self.classifier)
+        return SupportTensorMachine(C=10.0) if self.classifier is None else clone(self.classifier)
 
     def _needs_grid(self) -> bool:
         return not isinstance(self.encoder.layout, ReceptiveFields | RandomPartitions)

@@ -33,7 +33,7 @@ class GeometricMatrices:
         n_descriptors, n_words = coded[0].codes.shape
         self.shape = (len(coded), n_words * blocks, len(regions) if max_pooling else n_descriptors)
         self._form = (regions.reshape(-1, 6), blocks, max_pooling)
-        self._images = parallel_map(_by_word, coded)
+        self._images = parallel_map(lambda one: _by_word(one, max_pooling), coded)
         if normalize:
             self._normalize()
 
@@ -56,10 +56,10 @@ class GeometricMatrices:
                 image.scale(1 / (np.sqrt(np.square(signature, dtype=np.float64).sum()) or 1))
 
 
-def _by_word(features: Any) -> core.ImageCodes:
+def _by_word(features: Any, for_maxima: bool) -> core.ImageCodes:
     places = np.zeros((features.codes.shape[0], 3), np.float32)
     if features.positions is not None:
         places[:, :2] = features.positions
     if features.angles is not None:
         places[:, 2] = features.angles
-    return core.ImageCodes(features.codes, places)
+    return core.ImageCodes(features.codes, places, for_maxima)
