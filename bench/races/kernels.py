@@ -55,8 +55,10 @@ def kernel_race(ours, peers, X, n_others, target, goal=None) -> Race:
 
 @race("kernel: chi-squared, pyramid", n=300, spatial="pyramid")
 @race("kernel: chi-squared, coordinates", n=1000, spatial="coordinates")
-def chi2(corpus: Corpus, n: int, spatial: str) -> Race:
-    X = signatures(corpus, n, spatial)
+@race("kernel: chi-squared, no zeros", n=1000, spatial="coordinates", floor=1e-3)
+def chi2(corpus: Corpus, n: int, spatial: str, floor: float = 0) -> Race:
+    """Zeros make VLFeat slower, as it branches on them, and bovw faster."""
+    X = signatures(corpus, n, spatial) + np.float32(floor)
     peers = {"VLFeat": lambda: vlfeat_matrix(X, VL_DISTANCE_CHI2)}
     return kernel_race(lambda: kernels.chi2_distances(X), peers, X, n, 6, 12)
 

@@ -9,55 +9,70 @@ namespace {
 constexpr Index kDepth = 2048;
 constexpr int kChains = 4;
 
-// The values of x come from memory, so they are screened in the same sweep that sums them.
+Floats load_padded(const float* from, Index n) {
+  Floats values = broadcast(0);
+  std::copy_n(from, n, values.data());
+  return values;
+}
+
+// The sums of kChains rows of x with y. Several rows at once keep more loads from memory in flight,
+// and their values are screened in the same sweep.
 template <class Terms>
-float sum_terms(const Signatures& owner, const float* x, const float* y, Index n) {
+void sum_terms(const Signatures& owner, const float* const* x, const float* y, Index n,
+               float* out) {
   Floats sums[kChains], squares[kChains], lowest = broadcast(0);
   for (int c = 0; c < kChains; ++c) sums[c] = squares[c] = broadcast(0);
-  Index d = 0;
-  for (; d + kChains * kLanes <= n; d += kChains * kLanes) {
-    // The processor's own prefetching stops at each page's end. A wrong address is harmless.
-    const auto ahead = reinterpret_cast<std::uintptr_t>(x + d) + 4096;
-    Eigen::internal::prefetch(reinterpret_cast<const float*>(ahead));
-    Eigen::internal::prefetch(reinterpret_cast<const float*>(ahead + 64));
+  const Index whole = n / kLanes * kLanes;
+  for (Index d = 0; d < whole; d += kLanes) {
+    const Floats other = load(y + d);
+    Floats values[kChains];
     BOVW_UNROLL
     for (int c = 0; c < kChains; ++c) {
-      const Floats values = load(x + d + c * kLanes);
-      sums[c] += Terms::direct(values, load(y + d + c * kLanes));
-      squares[c] += values * values;
-      lowest = lowest.min(values);
+      values[c] = load(x[c] + d);
+      sums[c] += Terms::direct(values[c], other);
+      squares[c] += values[c] * values[c];
     }
+    lowest = lowest.min(values[0].min(values[1]).min(values[2].min(values[3])));
   }
   const float squared = ((squares[0] + squares[1]) + (squares[2] + squares[3])).sum();
   const bool is_plain =
       squared < owner.limit * owner.limit && (owner.allow_negative || lowest.minCoeff() >= 0);
-  const Index screened = is_plain ? d : 0;
-  if (screened < n) owner.check(x + screened, n - screened);
-  for (; d < n; d += kLanes) {
-    Floats x_rest = broadcast(0), y_rest = broadcast(0);
-    std::copy_n(x + d, std::min<Index>(kLanes, n - d), x_rest.data());
-    std::copy_n(y + d, std::min<Index>(kLanes, n - d), y_rest.data());
-    sums[0] += Terms::direct(x_rest, y_rest);
+  const Index screened = is_plain ? whole : 0;
+  BOVW_UNROLL
+  for (int c = 0; c < kChains; ++c) {
+    if (screened < n) owner.check(x[c] + screened, n - screened);
+    if (whole < n)
+      sums[c] +=
+          Terms::direct(load_padded(x[c] + whole, n - whole), load_padded(y + whole, n - whole));
+    out[c] = sums[c].sum();
   }
-  return ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum();
 }
 
 }  // namespace
 
-void compare_directly(Measure measure, const Signatures& single, const Signatures& few,
-                      double* sums) {
+void compare_directly(Measure measure, const Signatures& x, const Signatures& few, double* sums) {
   const auto sum = with_terms(measure, []<class Terms>(Terms) { return &sum_terms<Terms>; });
-  Signatures unchecked = single;
+  Signatures unchecked = x;
   unchecked.checked_elsewhere = true;
   BlockReader left(unchecked, 0), right(few, 0);
-  float x_scratch[kDepth], y_scratch[kDepth];
-  std::fill_n(sums, few.rows, 0.0);
+  float x_scratch[kChains][kDepth], y_scratch[kFewRows][kDepth];
+  std::fill_n(sums, x.rows * few.rows, 0.0);
   Index blocks = 0;
   for_each_block(left, right, {0, few.cols}, kDepth, [&](Block block) {
     if (++blocks % 64 == 0) check_interrupt();
-    const float* x = left.dense(0, block, x_scratch);
-    for (Index j = 0; j < few.rows; ++j) {
-      sums[j] += sum(single, x, right.dense(j, block, y_scratch), block.size());
+    const float* others[kFewRows];
+    for (Index j = 0; j < few.rows; ++j) others[j] = right.dense(j, block, y_scratch[j]);
+    for (Index i = 0; i < x.rows; i += kChains) {
+      const Index count = std::min<Index>(kChains, x.rows - i);
+      const float* rows[kChains];
+      for (Index c = 0; c < kChains; ++c) {
+        rows[c] = c < count ? left.dense(i + c, block, x_scratch[c]) : rows[0];
+      }
+      for (Index j = 0; j < few.rows; ++j) {
+        float run[kChains];
+        sum(x, rows, others[j], block.size(), run);
+        for (Index c = 0; c < count; ++c) sums[(i + c) * few.rows + j] += run[c];
+      }
     }
   });
 }

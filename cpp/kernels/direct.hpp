@@ -6,9 +6,10 @@
 
 namespace bovw {
 
-// sums[j] = the measure between the one row of `single` and few[j].
-void compare_directly(Measure measure, const Signatures& single, const Signatures& few,
-                      double* sums);
+inline constexpr Index kFewRows = 4;
+
+// sums[i * few.rows + j] = the measure between x[i] and few[j], of which there are up to kFewRows.
+void compare_directly(Measure measure, const Signatures& x, const Signatures& few, double* sums);
 
 // A row of the CSR matrix x times a dense vector.
 double sparse_dot(const Signatures& x, Index row, const float* dense);

@@ -10,7 +10,7 @@
 namespace bovw {
 namespace {
 
-constexpr Index kFewRows = 4;
+constexpr Index kDirectRows = 8;
 constexpr Index kSmallSide = 512;
 
 // The result, which is filled as (row of x, row of y) even when the two have changed places.
@@ -164,12 +164,15 @@ void kernel_matrix(Measure measure, Signatures x, std::optional<Signatures> othe
   }
   if (y.rows > kFewRows || x.is_sparse()) return TiledMatrix(measure, x, y, !other, output).fill();
 
-  for_each_row(x, [&](Index i) {
-    double sums[kFewRows];
+  parallel_for(ceil_div(x.rows, kDirectRows), [&](Index task) {
+    const Index first = task * kDirectRows, count = std::min(kDirectRows, x.rows - first);
+    double sums[kDirectRows * kFewRows];
     Signatures few = y;
-    few.checked_elsewhere = i > 0;
-    compare_directly(measure, x.slice(i, 1), few, sums);
-    for (Index j = 0; j < y.rows; ++j) output(i, j) = static_cast<float>(sums[j]);
+    few.checked_elsewhere = task > 0;
+    compare_directly(measure, x.slice(first, count), few, sums);
+    for (Index k = 0; k < count * y.rows; ++k) {
+      output(first + k / y.rows, k % y.rows) = static_cast<float>(sums[k]);
+    }
   });
 }
 

@@ -239,9 +239,11 @@ void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y,
 TilePlan::TilePlan(Measure wanted, const Signatures& x, const Signatures& y) : measure(wanted) {
   width = kLanes;
   while (width < std::min(y.rows, kMaxWidth)) width *= 2;
-  // In dense multiply-adds a value: one from the cache costs two, and finding non-zeros about 16.
-  const double sparse_cost = 2 * x.density() * y.rows + (x.is_sparse() ? 0 : 16);
-  skip_zeros = measure != Measure::linear || sparse_cost < y.rows;
+  // Costs a value, in dense multiply-adds. One that fetches its operand from the second-level cache
+  // is worth three, and changing a row's storage about 16.
+  const double sparse_cost = 3 * x.density() * std::max(y.rows, width) + (x.is_sparse() ? 0 : 16);
+  const Index dense_cost = std::max(y.rows, kDenseStrip) + (x.is_sparse() ? 16 : 0);
+  skip_zeros = measure != Measure::linear || sparse_cost < dense_cost;
   if (!skip_zeros) width = std::max<Index>(width, kDenseStrip);
   depth = skip_zeros ? kPanelFloats / width : kDenseDepth;
 }
