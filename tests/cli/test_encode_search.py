@@ -70,3 +70,12 @@ def test_the_manuals_examples_run(workspace):
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
     assert names["matches"].paths[0][0] == str(workspace / "photos/a/2.png")
     np.testing.assert_array_equal(names["signatures"], names["store"].read())
+
+
+@pytest.mark.parametrize("output", ["photos/a/0.png", "photos/b/1.png", "store/manifest.json"])
+def test_matches_never_replace_an_image_or_the_store(workspace, capsys, output):
+    assert run(["encode", "model.bovw", "photos", "-o", "store", "--seed", 1]) == 0
+    before = Path(output).read_bytes()
+    assert run(["search", "store", "photos/a/0.png", "-o", output, "--seed", 1]) == 1
+    assert "one of the inputs" in capsys.readouterr().err
+    assert Path(output).read_bytes() == before

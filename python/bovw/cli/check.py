@@ -11,6 +11,7 @@ _SHOWN = 50
 def command(
     data: options.Data,
     images: options.Images = None,
+    seed: options.Seed = options.DEFAULT_SEED,
     threads: options.Threads = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,

@@ -27,6 +27,7 @@ def command(
         Option(min=1, metavar="N", help="The most files in a chunk. Default: 64 to 512."),
     ] = None,
     on_error: options.OnError = options.ErrorPolicy.STOP,
+    seed: options.Seed = options.DEFAULT_SEED,
     threads: options.Threads = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,

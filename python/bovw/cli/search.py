@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bovw.cli import options, terminal
-from bovw.cli.inputs import readable_files
+from bovw.cli.inputs import check_output, readable_files
 
 _COLUMNS = ("query", "rank", "similarity", "path")
 
@@ -19,19 +19,22 @@ def command(
         Path | None, Option("--output", "-o", metavar="CSV", help="Write the matches to this file.")
     ] = None,
     on_error: options.OnError = options.ErrorPolicy.STOP,
+    seed: options.Seed = options.DEFAULT_SEED,
     threads: options.Threads = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Find the stored images that are most like the given ones."""
     from bovw import SignatureStore
-    from bovw.io.output import check_writable, write_csv
+    from bovw.io.output import write_csv
 
     if output is not None:
-        check_writable(output)
+        check_output(output, [*store.glob("manifest.json"), *store.glob("model.bovw")])
     with terminal.running(threads, quiet):
         opened = SignatureStore(store)
         queries, skipped = readable_files(inputs, on_error)
+        if output is not None and output.exists():
+            check_output(output, [*queries, *skipped, *opened.paths, *store.glob("chunks/*")])
         found = opened.search(queries, top)
     rows = [
         (query, rank, round(float(similarity), 6), path)
