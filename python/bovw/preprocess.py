@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from bovw._core import preprocess as core
 from bovw.extract.features import Features
 from bovw.limits import MAX_DIMENSIONS
+from bovw.memory import require_memory
 from bovw.stage import TransformerStage
 from bovw.validation import check_flag, check_integer, check_real
 
@@ -116,7 +117,10 @@ class PCA(Step):
                 f"with n_samples = {n} and n_features = {dim}"
             )
         # Evenly spaced rows settle the axes as well as all would.
-        sample = X[:: max(1, n // max(30_000, 10 * dim))].astype(np.float64)
+        sample = X[:: max(1, n // max(30_000, 10 * dim))]
+        n_bytes = 8 * (sample.size + 4 * dim**2)  # the covariance, its axes and LAPACK's room
+        require_memory(n_bytes, f"PCA of {dim:,} dimensions", "use shorter descriptors")
+        sample = sample.astype(np.float64)
         mean = sample.mean(axis=0)
         sample -= mean
         # One thread, since BLAS rounds differently at each thread count.

@@ -41,6 +41,11 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
         )
 
 
+def refuse_class(name: str, value: Any) -> None:
+    if isinstance(value, type):
+        raise ValueError(f"{name} must be an object, not a class: write {value.__name__}()")
+
+
 def suggest(value: Any, choices: Collection[str]) -> str:
     """The end of an error message that names the choice nearest to `value`, if one is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}

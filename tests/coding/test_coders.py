@@ -157,3 +157,26 @@ def test_a_frozen_or_foreign_vocabulary_is_used_as_it_is(smooth_data):
 def test_bad_parameters_are_named_before_any_data(coder, cause):
     with pytest.raises(ValueError, match=cause):
         coder.check_params()
+
+
+def test_fitted_centres_of_scikit_learns_survive_cloning_and_saving(smooth_data, tmp_path):
+    X = smooth_data(200, 8)
+    theirs = cluster.KMeans(6, n_init=1, random_state=0).fit(X)
+    bovw.save(bovw.Encoder(coder=bovw.LcSA(theirs)).fit([X + 1]), tmp_path / "model")
+    words = bovw.load(tmp_path / "model").coder_.words_
+    np.testing.assert_array_equal(words, theirs.cluster_centers_)
+
+
+def test_features_are_coded_as_their_descriptors(smooth_data):
+    features = bovw.Features(smooth_data(50, 8))
+    coder = bovw.LLC(6).fit(features)
+    assert (coder.transform(features) != coder.transform(features.descriptors)).nnz == 0
+
+
+def test_a_failed_fit_leaves_the_coder_unfitted(smooth_data):
+    X = smooth_data(50, 8)
+    coder = bovw.LcSA(6).fit(X)
+    with pytest.raises(ValueError, match="distinct"):
+        coder.fit(X[:3])
+    with pytest.raises(ValueError, match="not fitted"):
+        coder.transform(X)

@@ -83,3 +83,10 @@ def test_codes_are_optimal_on_degenerate_words(n_words, dim, alpha, kind, signed
     codes = coder.transform(rows[:30]).toarray()
     assert signed or codes.min() >= 0
     assert reference.lasso_violation(rows[:30], coder.words_, codes, alpha, signed) < 1e-4
+
+
+def test_the_default_alpha_codes_descriptors_that_are_far_from_every_word(rng):
+    X = rng.normal(size=(700, 1024))
+    codes = bovw.SparseCoding(64, random_state=0).fit(X[:600]).transform(X[600:])
+    assert 1 < codes.nnz / 100 < 20
+    assert np.mean(codes.getnnz(axis=1) > 0) > 0.9

@@ -1,4 +1,5 @@
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -189,3 +190,50 @@ def test_signatures_that_cannot_fit_are_refused_before_the_work(sets):
     features = bovw.Features(sets[0], np.zeros((100, 2)))
     with pytest.raises(MemoryError, match=r"16\.0 TB.*csr"):
         encoder.fit([features]).transform([features] * 1_000_000)
+
+
+def test_a_tiny_image_is_not_enlarged_into_features(rng, images):
+    sift = bovw.DenseSIFT(4, size=(48, 48))
+    encoder = bovw.Encoder(sift, bovw.HardAssignment(8)).fit(images)
+    with pytest.warns(UserWarning, match="signature: input 0$"):
+        signatures = encoder.transform([rng.random((5, 5)), rng.random((8, 8))])
+    assert signatures.any(axis=1).tolist() == [False, True]
+
+
+def test_empty_codes_do_not_pass_in_silence(sets):
+    with pytest.raises(ValueError, match="alpha=5 leaves every training descriptor"):
+        bovw.Encoder(coder=bovw.SparseCoding(8, alpha=5)).fit(sets)
+    encoder = bovw.Encoder(coder=bovw.SparseCoding(8)).fit(sets)
+    with pytest.warns(UserWarning, match="too faint.*: input 1$"):
+        encoder.transform([sets[0], sets[0] / 255])
+
+
+@pytest.mark.parametrize("nothing", [None, [], np.array([]), np.empty((0, 0))])
+def test_an_extractor_need_not_be_copyable_nor_find_anything(images, nothing):
+    class Detector:
+        def __init__(self):
+            self.handle = threading.Lock()
+
+        def extract(self, image):
+            return image[:, :6] if image.any() else nothing
+
+    encoder = bovw.Encoder(Detector(), bovw.HardAssignment(4))
+    with pytest.warns(UserWarning, match="input 6"):
+        model = bovw.ImageClassifier(encoder).fit([*images, 0 * images[0]], [0, 1] * 3 + [0])
+    fitted = model.channels_[0].encoder
+    assert fitted.extractor is encoder.extractor
+    assert fitted.coder is not encoder.coder
+    assert not hasattr(clone(fitted), "coder_")
+
+
+def test_poolings_may_come_from_a_generator(sets):
+    encoder = bovw.Encoder(coder=bovw.HardAssignment(4), pooling=bovw.Gamma(0.5)).fit(sets)
+    _, second = encoder.transform_poolings(sets, (bovw.Gamma(gamma) for gamma in (0.2, 0.5)))
+    np.testing.assert_array_equal(second, encoder.transform(sets))
+
+
+def test_a_class_in_place_of_a_stage_is_named(images):
+    with pytest.raises(ValueError, match=r"write DenseSIFT\(\)"):
+        bovw.Encoder(bovw.DenseSIFT).fit(images)
+    with pytest.raises(ValueError, match=r"write KMeans\(\)"):
+        bovw.Encoder(coder=bovw.LcSA(bovw.KMeans)).fit(images)

@@ -45,3 +45,9 @@ def test_an_encoder_applies_its_steps_before_learning_and_coding(smooth_data, rn
     assert encoder.coder_.words_.shape == (16, 8)
     codes = encoder.coder_.transform(features.descriptors).toarray()
     np.testing.assert_allclose(signature, codes.mean(axis=0), atol=1e-6)
+
+
+def test_a_covariance_that_cannot_fit_is_refused(rng, monkeypatch):
+    monkeypatch.setattr("bovw.memory.available_memory", lambda: 1 << 30)
+    with pytest.raises(MemoryError, match="PCA of 16,384 dimensions"):
+        bovw.PCA(2).fit(rng.random((3, 16_384)))

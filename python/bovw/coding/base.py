@@ -6,14 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from sklearn.frozen import FrozenEstimator
 
 from bovw._core import coding as core
 from bovw._core import pooling as core_pooling
+from bovw.extract.features import Features
 from bovw.limits import MAX_WORDS
 from bovw.memory import require_memory
 from bovw.pooling.poolings import Max, Pooling
 from bovw.stage import Stage, TransformerStage, draw_seed, seeded_clone
-from bovw.validation import as_descriptors, check_integer
+from bovw.validation import as_descriptors, check_integer, refuse_class
 from bovw.vocabulary.kmeans import KMeans
 
 SIGNS = ("apart", "magnitude")
@@ -23,7 +25,8 @@ class Coder(TransformerStage):
     """A map from descriptors to codes over the words of a vocabulary.
 
     A subclass stores its parameters and writes `_make_kernel`. Its first parameter, `vocabulary`,
-    is a number of words to learn, a vocabulary estimator, or a (K, D) array that is used as given.
+    is a number of words to learn, a vocabulary estimator, or a (K, D) array that is used as given,
+    as are the centres of a fitted clustering of scikit-learn's.
 
     Attributes
     ----------
@@ -39,7 +42,18 @@ class Coder(TransformerStage):
     #: Whether pooled values can be negative.
     signed_signatures = False
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A fitted model from another library is kept as its arrays: cloning would make it forget
+        # them, and a model file could not hold it.
+        if name == "vocabulary":
+            model = value.estimator if isinstance(value, FrozenEstimator) else value
+            if hasattr(model, "fit") and not isinstance(model, Stage):
+                arrays = self._arrays_of(model)
+                value = value if arrays is None else arrays
+        super().__setattr__(name, value)
+
     def check_params(self) -> None:
+        refuse_class("vocabulary", self.vocabulary)
         if isinstance(self.vocabulary, Stage):
             self.vocabulary.check_params()
         if hasattr(self.vocabulary, "fit"):
@@ -52,21 +66,25 @@ class Coder(TransformerStage):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn the vocabulary, unless it is given, and any parameter that is "auto"."""
-        X = self._start_fit(X)
-        self.vocabulary_ = self._fit_vocabulary(X)
-        self.words_ = words_of(self.vocabulary_)
-        if self.words_.shape[1] != X.shape[1]:
-            raise ValueError(
-                f"the descriptors have {X.shape[1]} dimensions, "
-                f"but the words have {self.words_.shape[1]}"
-            )
-        self._fit_parameters(X)
-        _ = self._kernel
+        X = self._start_fit(_descriptors_of(X))
+        try:
+            self.vocabulary_ = self._fit_vocabulary(X)
+            self.words_ = words_of(self.vocabulary_)
+            if self.words_.shape[1] != X.shape[1]:
+                raise ValueError(
+                    f"the descriptors have {X.shape[1]} dimensions, "
+                    f"but the words have {self.words_.shape[1]}"
+                )
+            self._fit_parameters(X)
+            _ = self._kernel
+        except BaseException:
+            del self.n_features_in_  # unfitted, and not new words with an old σ
+            raise
         return self
 
     def transform(self, X: Any) -> Any:
         """The (n, K) codes of `X`: a CSR matrix, or an array if the coder is dense."""
-        X = self._checked(X)
+        X = self._checked(_descriptors_of(X))
         shape = len(X), len(self.words_)
         if not self.is_dense:
             return csr_matrix(self._kernel.code(X), shape=shape)
@@ -75,7 +93,7 @@ class Coder(TransformerStage):
 
     def quantisation_error(self, X: Any) -> float:
         """The mean of ‖x − Σₖ codeₖ wordₖ‖² over `X` (Koniusz et al., eq. 11)."""
-        X = self._checked(as_descriptors(X, min_rows=1))
+        X = self._checked(as_descriptors(_descriptors_of(X), min_rows=1))
         return self._kernel.quantisation_error(self._reconstruction_words(), X)
 
     @property
@@ -103,6 +121,9 @@ class Coder(TransformerStage):
     def check_pooling(self, pooling: Pooling) -> None:
         """Raise a ValueError if this coder cannot be pooled that way."""
 
+    def require_codes(self, X: np.ndarray) -> None:
+        """Raise a ValueError if, as fitted, it gives no row of `X` a code."""
+
     def region_length(self, dim: int | None) -> int | None:
         """The length of one region's vector for descriptors of `dim`, if it is known yet."""
         return self.n_words and self.n_words * (
@@ -123,6 +144,10 @@ class Coder(TransformerStage):
     def _make_kernel(self) -> core.Coder:
         raise NotImplementedError
 
+    def _arrays_of(self, model: Any) -> Any:
+        """What a model from another library has learned, or None if it is not fitted."""
+        return getattr(model, "cluster_centers_", getattr(model, "means_", None))
+
     def _new_vocabulary(self, n_words: int) -> Any:
         return KMeans(n_words)
 
@@ -139,6 +164,10 @@ class Coder(TransformerStage):
 
     def _reconstruction_words(self) -> np.ndarray:
         return self.words_
+
+
+def _descriptors_of(X: Any) -> Any:
+    return X.descriptors if isinstance(X, Features) else X
 
 
 def words_of(vocabulary: Any) -> np.ndarray:

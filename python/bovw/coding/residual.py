@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
 from bovw._core import encoder as core
 from bovw._core import pooling as core_pooling
@@ -12,7 +11,6 @@ from bovw.coding.base import Coder
 from bovw.extract.features import as_features
 from bovw.pooling.layouts import WHOLE_IMAGE
 from bovw.pooling.poolings import Avg, Pooling
-from bovw.stage import Stage
 
 
 class ResidualCoder(Coder):
@@ -24,16 +22,6 @@ class ResidualCoder(Coder):
     signed_signatures = True
     #: The values for each word and dimension.
     n_moments = 1
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # A fitted model from another library is kept as its arrays: cloning would make it forget
-        # them, and a model file could not hold it.
-        if name == "vocabulary":
-            model = value.estimator if isinstance(value, FrozenEstimator) else value
-            if hasattr(model, "fit") and not isinstance(model, Stage):
-                arrays = self._arrays_of(model)
-                value = value if arrays is None else arrays
-        super().__setattr__(name, value)
 
     def aggregate(self, X: Any) -> np.ndarray:
         """The vector of one set of descriptors, as an `Encoder` gives it for one region.
@@ -65,7 +53,3 @@ class ResidualCoder(Coder):
     def _whole_set(self) -> tuple[core.Encoder, core_pooling.SignatureSpec]:
         spec = core_pooling.SignatureSpec(WHOLE_IMAGE, self.pooling_kernel(Avg()), False)
         return core.Encoder([], self._kernel), spec
-
-    def _arrays_of(self, model: Any) -> Any:
-        """What a model from another library has learned, or None if it is not fitted."""
-        return getattr(model, "cluster_centers_", getattr(model, "means_", None))

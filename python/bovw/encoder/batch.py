@@ -59,7 +59,8 @@ def encode(outputs: Sequence[Output], items: Sequence[Any], start: int = 0) -> N
                 for output in group:
                     output.encoder.needs.check(source, name_of(item, start + index))
                 rows = [output.rows.room_for(index) for output in group]
-                if not group[0].encoder.kernel.encode(source, [out.spec for out in group], rows):
+                n_coded = group[0].encoder.kernel.encode(source, [out.spec for out in group], rows)
+                if not (n_coded and any(row.any() for row in rows)):
                     blank.add(index)
                 for output, row in zip(group, rows, strict=True):
                     output.rows.keep(index, row)
@@ -84,7 +85,7 @@ def warn_of_blanks(blank: Iterable[str]) -> None:
     if names := list(blank):
         more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
         warnings.warn(
-            f"no descriptors (blank or too small), so a zero signature: "
+            f"no descriptors (blank, too small or too faint), so a zero signature: "
             f"{', '.join(names[:MOST_NAMES])}{more}",
             stacklevel=2,
         )

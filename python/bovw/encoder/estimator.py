@@ -1,6 +1,7 @@
 """The `Encoder` estimator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from tempfile import TemporaryFile
@@ -29,7 +30,7 @@ from bovw.pooling.poolings import Pooling
 from bovw.preprocess import Step
 from bovw.runtime import parallel_map
 from bovw.stage import Stage, check_stage, seeded_clone
-from bovw.validation import check_choice, check_flag, check_integer
+from bovw.validation import check_choice, check_flag, check_integer, refuse_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,8 @@ class Encoder(TransformerMixin, Stage):
     ----------
     extractor : object with ``extract(image)``, optional
         It gets pixels as `read_image` gives them, from several threads at once, and returns
-        `Features` or an array. Without one, each input is an (n, D) or (H, W, D) array.
+        `Features`, an array, or None if it found nothing. Clones of the encoder share it, unless it
+        is a scikit-learn estimator. Without one, each input is an (n, D) or (H, W, D) array.
     coder : coder, optional
         ``SparseCoding(1024)`` by default.
     pooling : pooling, optional
@@ -113,7 +115,7 @@ class Encoder(TransformerMixin, Stage):
         return transform_encoders([self], X)[0]
 
     def transform_poolings(
-        self, X: Any, poolings: Sequence[Pooling], normalize: bool | None = None
+        self, X: Any, poolings: Iterable[Pooling], normalize: bool | None = None
     ) -> Iterator[Any]:
         """Code `X` once, then yield its signatures under each of `poolings` in turn.
 
@@ -121,6 +123,7 @@ class Encoder(TransformerMixin, Stage):
         """
         self.require_fitted()
         items = as_items(X)
+        poolings = list(poolings) if isinstance(poolings, Iterable) else [poolings]
         for pooling in poolings:
             self._check_pooling(pooling)
         normalize = self.normalize if normalize is None else normalize
@@ -146,6 +149,7 @@ class Encoder(TransformerMixin, Stage):
         return coded
 
     def check_params(self) -> None:
+        refuse_class("extractor", self.extractor)
         if self.extractor is not None and not callable(getattr(self.extractor, "extract", None)):
             raise ValueError(f"extractor must have an extract(image) method: {self.extractor!r}")
         if isinstance(self.extractor, Stage):
@@ -255,6 +259,12 @@ class Encoder(TransformerMixin, Stage):
             encode(outputs, items)
             for output in outputs:
                 yield output.rows.result()
+
+    def __sklearn_clone__(self) -> Self:
+        # A user's extractor may hold a network, or a handle that cannot be copied.
+        shared = {} if hasattr(self.extractor, "get_params") else {"extractor": self.extractor}
+        bare = copy(self).set_params(**dict.fromkeys(shared))
+        return super(Encoder, bare).__sklearn_clone__().set_params(**shared)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

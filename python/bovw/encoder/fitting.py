@@ -35,6 +35,7 @@ def fit_encoders(encoders: Sequence["Encoder"], X: Any) -> None:
         for step in steps:
             sample = step.fit_transform(sample)
         coder = seeded_clone(first.chosen_coder, seed).fit(sample.descriptors)
+        coder.require_codes(sample.descriptors)
         for encoder in group:
             encoder.adopt(dim, steps, coder, seed + 1)
 

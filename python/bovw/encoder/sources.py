@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, TypeVar
 
+import numpy as np
 from PIL import Image
 
 from bovw._core.source import FeatureSource
@@ -36,7 +37,8 @@ class Needs:
         if self.positions and not source.has_positions:
             raise ValueError(
                 f"{name} has no positions, which the layout or SpatialCoordinates needs; "
-                "give Features(descriptors, positions) or an (H, W, D) array"
+                "give an (H, W, D) array, or Features or a .npz file with positions; "
+                "or set layout and preprocess to none"
             )
         if self.angles and not source.has_angles:
             raise ValueError(f"{name} has no angles, which the layout needs")
@@ -64,11 +66,19 @@ def _extract(extractor: Any, item: Any) -> FeatureSource:
                 "an encoder without an extractor takes descriptor sets or .npy and .npz files; "
                 "for images, give it one, such as DenseSIFT"
             )
-        return as_features(item).source()
+        return _as_source(item)
     if type(extractor) is DenseSIFT:
         return extractor.source(item)
     image = item if type(extractor) in OWN_EXTRACTORS else as_image(item)
-    return as_features(extractor.extract(image)).source()
+    return _as_source(extractor.extract(image))
+
+
+def _as_source(found: Any) -> FeatureSource:
+    """Where a detector finds no keypoint it gives None, as OpenCV does, or an empty list."""
+    is_empty = (
+        len(found) == 0 if isinstance(found, list | tuple) else getattr(found, "size", 1) == 0
+    )
+    return as_features(np.empty((0, 1)) if found is None or is_empty else found).source()
 
 
 def extractor_key(extractor: Any) -> Hashable:

@@ -18,6 +18,8 @@ DIMENSIONS = {"grey": 128, "opponent": 192, "opponent384": 384}
 MAX_BIN_SIZE = 1024
 MAX_SCALES = 64
 MAX_SMOOTHING = 2
+# Two pixels for each of four bins. Enlarging less than that would describe only the interpolation.
+LEAST_SIDE = 8
 REMEDY = "lower max_side or raise steps"
 
 
@@ -42,7 +44,7 @@ class DenseSIFT(Stage):
     max_side : int or None
         A larger image is first shrunk to this many pixels on its longer side. None is full size.
     size : (width, height), optional
-        Resize every image to exactly this, instead.
+        Resize every image to exactly this, instead. One under 8 pixels on a side counts as blank.
     root : bool
         RootSIFT: the square root of the descriptor over its sum.
     contrast_threshold : float
@@ -96,7 +98,12 @@ class DenseSIFT(Stage):
         kernel = self._kernel()
         max_side = self.max_side if self.size is None else None
         image = as_image(
-            item, max_side=max_side, size=self.size, grey=self.color == "grey", copy=False
+            item,
+            max_side=max_side,
+            size=self.size,
+            least_side=LEAST_SIDE,
+            grey=self.color == "grey",
+            copy=False,
         )
         require_memory(kernel.bytes_needed(image), "dense SIFT of one image", REMEDY)
         return kernel.source(image)

@@ -30,6 +30,7 @@ def as_image(
     *,
     max_side: int | None = None,
     size: Size | None = None,
+    least_side: int = 1,
     grey: bool = False,
     copy: bool = True,
 ) -> np.ndarray:
@@ -41,13 +42,15 @@ def as_image(
         Shrink the picture, keeping its proportions, until no side is longer.
     size : (width, height), optional
         Resize to exactly this. It wins over `max_side`.
+    least_side : int
+        A picture with a shorter side than this is not enlarged: it comes out blank.
     grey : bool
         Give (H, W) luma. Otherwise a colour picture gives (H, W, 3), and a grey one (H, W).
     copy : bool
         If false, an array that needs no change is returned itself, and must not be written to.
     """
     if isinstance(item, Flipped):
-        image = as_image(item.item, max_side=max_side, size=size, grey=grey)
+        image = as_image(item.item, max_side=max_side, size=size, least_side=least_side, grey=grey)
         return np.ascontiguousarray(image[:, ::-1])
 
     def resizing(original: Size) -> Size:
@@ -57,17 +60,21 @@ def as_image(
         scale = 1 if max_side is None else min(1, max_side / max(original))
         return max(1, round(original[0] * scale)), max(1, round(original[1] * scale))
 
+    def render(pixels: np.ndarray, target: Size) -> np.ndarray:
+        image = _render(pixels, target, grey)
+        return image if min(pixels.shape[:2]) >= min(least_side, *target) else np.zeros_like(image)
+
     if isinstance(item, str | os.PathLike):
         pixels, target = decode_file(item, resizing)
         try:
-            return _render(pixels, target, grey)
+            return render(pixels, target)
         except ValueError as error:
             raise ValueError(f"cannot read {os.fspath(item)}: {error}") from error
     if isinstance(item, Image.Image):
-        return _render(*decode_pillow(item, resizing), grey)
+        return render(*decode_pillow(item, resizing))
     pixels = _as_pixels(item)
     target = resizing((pixels.shape[1], pixels.shape[0]))
-    return pixels if not copy and _is_ready(pixels, target, grey) else _render(pixels, target, grey)
+    return pixels if not copy and _is_ready(pixels, target, grey) else render(pixels, target)
 
 
 def _is_ready(pixels: np.ndarray, target: Size, grey: bool) -> bool:
