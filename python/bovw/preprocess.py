@@ -25,7 +25,7 @@ class Step(TransformerStage):
 
     def fit(self, X: Any, y: None = None) -> Self:
         self._learn(self._start_fit(X.descriptors if isinstance(X, Features) else X))
-        _ = self.kernel
+        _ = self._kernel
         return self
 
     def transform(self, X: Any) -> Any:
@@ -41,8 +41,12 @@ class Step(TransformerStage):
     def output_dim(self, dim: int | None) -> int | None:
         return dim
 
-    @cached_property
+    @property
     def kernel(self) -> core.Step:
+        return self._kernel
+
+    @cached_property
+    def _kernel(self) -> core.Step:
         return self._make_kernel()
 
     def _make_kernel(self) -> core.Step:
