@@ -36,6 +36,9 @@ void bind_mixture(py::module_ module) {
   module.def("fisher_pooling", [](Values means, Values variances, Values weights, bool improved) {
     return Handle<Pooling>(fisher_pooling(view_of(means, variances, weights), improved));
   });
+  module.def("vlad_assignment", [](Values words) {
+    return Handle<Coder>(without_gil([&] { return vlad_assignment(rows_of(words)); }));
+  });
   module.def("vlad_pooling", [](Values words, bool intra_normalise) {
     return Handle<Pooling>(vlad_pooling(rows_of(words), intra_normalise));
   });

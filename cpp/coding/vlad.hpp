@@ -5,6 +5,10 @@
 
 namespace bovw {
 
+// Hard assignment, exactly. A few long words are all scored in full, which costs less than
+// preparing each descriptor for the screen.
+CoderHandle vlad_assignment(ConstMatrix words);
+
 // If `intra_normalise`, each word's sum is scaled to unit length (Arandjelovic and Zisserman), and
 // then the region.
 PoolingHandle vlad_pooling(ConstMatrix words, bool intra_normalise);

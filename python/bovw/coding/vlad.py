@@ -5,7 +5,6 @@ from typing import Any
 from bovw._core import coding as core_coding
 from bovw._core import mixture as core
 from bovw._core import pooling as core_pooling
-from bovw._core.search import WordIndex
 from bovw.coding.residual import ResidualCoder
 from bovw.pooling.poolings import Pooling
 from bovw.validation import check_flag
@@ -43,4 +42,4 @@ class VLAD(ResidualCoder):
         return core.vlad_pooling(self.words_, bool(self.intra_normalize))
 
     def _make_kernel(self) -> core_coding.Coder:
-        return core_coding.hard_assignment(WordIndex(self.words_, None))
+        return core.vlad_assignment(self.words_)
