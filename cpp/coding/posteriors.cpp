@@ -17,6 +17,12 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // Distances stop here, so that a descriptor absurdly far from all components has finite codes.
 constexpr float kFarthest = 1e37f;
 
+// z = x scale - mean scale saves a subtraction, but is off by a rounding of mean scale. That is
+// negligible for a mean within this many of its units from the origin.
+constexpr float kNear = 64;
+
+// A panel holds means, or if IsNear, means times scales.
+template <bool IsNear>
 void score_panel(const float* const (&rows)[kRows], Index dim, const float* panel,
                  const float* peaks, float* out, Index out_stride) {
   Floats sums[kRows][2];
@@ -28,7 +34,8 @@ void score_panel(const float* const (&rows)[kRows], Index dim, const float* pane
       const Floats value = broadcast(rows[r][d]);
       BOVW_UNROLL
       for (int v = 0; v < 2; ++v) {
-        const Floats z = (value - load(panel + v * kLanes)) * load(panel + kPanel + v * kLanes);
+        const Floats mean = load(panel + v * kLanes), scale = load(panel + kPanel + v * kLanes);
+        const Floats z = IsNear ? Floats(value * scale - mean) : Floats((value - mean) * scale);
         sums[r][v] += z * z;
       }
     }
@@ -60,9 +67,10 @@ std::pair<float, float> exponentiate(float* row, Index width) {
   return {best, total.sum()};
 }
 
-// Writes the entries of row / total that are above the cut, and returns their number.
-Index keep_likely(const float* row, Index width, float total, WordId* words, float* values) {
-  const Floats cut = broadcast(Posteriors::kLeast * total);
+// Writes the entries of row / total that are above `least`, and returns their number.
+Index keep_likely(const float* row, Index width, float total, float least, WordId* words,
+                  float* values) {
+  const Floats cut = broadcast(least * total);
   const float scale = 1 / total;
   Index n = 0;
   for (Index first = 0; first < width; first += kMaskBits) {
@@ -89,8 +97,8 @@ void MixtureView::check() const {
           "a mixture's variances and weights must be positive");
 }
 
-Posteriors::Posteriors(const MixtureView& mixture)
-    : n_words_(mixture.means.rows), dim_(mixture.means.cols) {
+Posteriors::Posteriors(const MixtureView& mixture, float least)
+    : n_words_(mixture.means.rows), dim_(mixture.means.cols), least_(least) {
   mixture.check();
   const Index width = round_up(n_words_, kPanel);
   panels_.assign(2 * width * dim_, 0.0f);
@@ -105,6 +113,12 @@ Posteriors::Posteriors(const MixtureView& mixture)
       peaks[k] -= std::log2(2 * std::numbers::pi * variance) / 2;
     }
   }
+  for (Index k = 0; k < width; k += kPanel) {
+    auto panel = matrix(Matrix{panels_.data() + 2 * k * dim_, dim_, 2 * kPanel}).array();
+    const auto scaled = panel.leftCols(kPanel) * panel.rightCols(kPanel);
+    is_near_.push_back((scaled.abs() <= kNear).all());
+    if (is_near_.back()) panel.leftCols(kPanel) = scaled;
+  }
   highest_peak_ = peaks.maxCoeff();
   peaks_.assign(width, -kInfinity);
   array(peaks_.data(), n_words_) = (peaks - highest_peak_).cast<float>();
@@ -113,11 +127,11 @@ Posteriors::Posteriors(const MixtureView& mixture)
 // `out` needs rows up to a multiple of kRows.
 void Posteriors::score(ConstMatrix x, Matrix out) const {
   for (Index k = 0; k < out.cols; k += kPanel) {
+    const auto kernel = is_near_[k / kPanel] ? score_panel<true> : score_panel<false>;
     for (Index i = 0; i < x.rows; i += kRows) {
       const float* rows[kRows];
       for (int r = 0; r < kRows; ++r) rows[r] = x[std::min(i + r, x.rows - 1)];
-      score_panel(rows, dim_, panels_.data() + 2 * k * dim_, peaks_.data() + k, out[i] + k,
-                  out.stride);
+      kernel(rows, dim_, panels_.data() + 2 * k * dim_, peaks_.data() + k, out[i] + k, out.stride);
     }
   }
 }
@@ -147,7 +161,7 @@ double Posteriors::code_and_score(ConstMatrix descriptors, Codes& out) const {
     out.words.resize(kept + n * width);
     out.values.resize(kept + n * width);
     for (Index i = 0; i < n; ++i) {
-      kept += keep_likely(scores[i], width, totals[i], &out.words[kept], &out.values[kept]);
+      kept += keep_likely(scores[i], width, totals[i], least_, &out.words[kept], &out.values[kept]);
       out.offsets[first + i + 1] = kept;
     }
     out.words.resize(kept);

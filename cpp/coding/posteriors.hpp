@@ -20,10 +20,8 @@ struct MixtureView {
 
 class Posteriors final : public Coder {
  public:
-  // Smaller posteriors are left out of the codes. VLFeat's Fisher vector has the same cut.
-  static constexpr float kLeast = 1e-6f;
-
-  explicit Posteriors(const MixtureView& mixture);
+  // Posteriors under `least` are left out of the codes. The default is VLFeat's for Fisher vectors.
+  explicit Posteriors(const MixtureView& mixture, float least = 1e-6f);
 
   Index n_words() const override { return n_words_; }
   Index dim() const override { return dim_; }
@@ -40,8 +38,10 @@ class Posteriors final : public Coder {
 
   Index n_words_;
   Index dim_;
-  Buffer<float> panels_;  // [panel][dimension][means, scales][component of the panel]
-  Buffer<float> peaks_;   // log2 of each weighted density at its mean, less highest_peak_
+  float least_;
+  std::vector<bool> is_near_;  // for each panel: whether its means are already scaled
+  Buffer<float> panels_;       // [panel][dimension][means, scales][component of the panel]
+  Buffer<float> peaks_;        // log2 of each weighted density at its mean, less highest_peak_
   double highest_peak_;
 };
 

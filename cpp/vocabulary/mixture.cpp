@@ -121,9 +121,10 @@ Mixture fit_mixture(ConstMatrix x, ConstMatrix words, double floor, Index max_ro
                     double tolerance) {
   require(x.rows > 0 && x.cols == words.cols, "a mixture needs rows of the words' dimension");
   auto [mixture, floors] = start(x, words, floor);
+  const float least = 0.01f / static_cast<float>(std::max<Index>(words.rows, 100));
   double before = -std::numeric_limits<double>::infinity();
   while (mixture.rounds < max_rounds) {
-    const Posteriors posteriors(mixture.view());
+    const Posteriors posteriors(mixture.view(), least);
     const WordTable means(mixture.view().means);
     Moments moments(means, 2);
     const auto code = [&](ConstMatrix tile, Codes& codes) {

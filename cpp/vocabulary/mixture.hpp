@@ -3,6 +3,7 @@
 // A round is the Fisher vector's own work: sparse posteriors, then moments about the current means.
 // No descriptors-by-components matrix exists, and the new variances suffer no cancellation.
 //
+// Posteriors under 0.01 / K, which is VLFeat's cut, are left out, but none above 1e-4.
 // No variance falls below `floor` times the data's own variance in that dimension.
 #pragma once
 

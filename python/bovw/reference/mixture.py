@@ -47,7 +47,7 @@ def mixture_around(X: np.ndarray, words: np.ndarray, floor: float) -> Mixture:
 
 
 def em_round(X: np.ndarray, mixture: Mixture, floor: float) -> Mixture:
-    X, q = np.asarray(X, dtype=float), posteriors(X, mixture)
+    X, q = np.asarray(X, dtype=float), posteriors(X, mixture, min(0.01 / len(mixture[0]), 1e-4))
     mass = q.sum(axis=0)
     means = q.T @ X / mass[:, None]
     variances = np.einsum("nk,nkd->kd", q, (X[:, None] - means) ** 2) / mass[:, None]

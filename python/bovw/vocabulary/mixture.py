@@ -21,7 +21,7 @@ VARIANCE_FLOOR = 1e-4
 class GaussianMixture(Vocabulary):
     """The density Σₖ weightₖ N(x; wordₖ, diag varianceₖ), by EM from a k-means start.
 
-    Posteriors under 1e-6 are left out of each round's sums.
+    A round's sums leave out posteriors under 0.01 / `n_words`, as VLFeat's do, but none above 1e-4.
 
     Parameters
     ----------
