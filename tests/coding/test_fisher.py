@@ -136,6 +136,14 @@ def test_an_imported_mixture_is_used_as_given_and_saved(rng, tmp_path, form):
     assert_allclose(encoder.transform(sets), expected, atol=1e-4)
 
 
+def test_a_frozen_mixture_of_ours_is_shared(rng):
+    mixture = bovw.GaussianMixture(3, random_state=0).fit(rng.normal(size=(300, 4)))
+    encoder = bovw.Encoder(coder=bovw.FisherVector(FrozenEstimator(mixture)))
+    coder = encoder.fit(rng.normal(5, size=(2, 40, 4))).coder_
+    assert_array_equal(coder.words_, mixture.words_)
+    assert_array_equal(coder.variances_, mixture.variances_)
+
+
 def test_bare_words_become_the_means(rng):
     X = rng.normal(size=(400, 3)).astype("f")
     coder = bovw.FisherVector(X[:3]).fit(X)
@@ -179,7 +187,7 @@ def test_the_wrong_dimension_is_refused(rng):
 
 
 def test_the_recipe_knows_its_length_and_refuses_chi_squared():
-    assert bovw.recipe("fisher").encoder.signature_length() == 2 * 128 * 66
+    assert bovw.recipe("fisher").encoder.signature_length() == 4 * 2 * 128 * 66
     with pytest.raises(ValueError, match=r"negative|signed"):
         bovw.recipe("fisher", {"classifier.kernel": "chi2_rbf"})
 

@@ -37,6 +37,13 @@ def test_it_matches_the_reference(n_words, dim, n, offset, intra_normalize):
     assert_allclose(coder.aggregate(X), expected, atol=1e-5 * abs(expected).max())
 
 
+@pytest.mark.parametrize("n_words", [6, 40, 100])
+def test_words_that_nearly_tie_are_told_apart(rng, n_words):
+    far = np.repeat(rng.normal(size=(2, 384)) * 1000, n_words // 2, axis=0)
+    words, X = (far + rng.normal(size=(2, *far.shape)) * 0.01).astype("f")
+    assert_array_equal(fitted(words).transform(X).indices, nearest(X, words, 1)[:, 0])
+
+
 def test_descriptors_on_their_words_and_copied_words_give_zeros():
     words = np.array([[0.1, 0.7], [0.1, 0.7], [3, 3]], "f")
     X = np.vstack([np.repeat(words[2:], 1000, axis=0), [[0.1, 1]]])
@@ -64,6 +71,25 @@ def test_imported_centres_are_used_as_given_and_saved(rng, tmp_path):
     bovw.save(bovw.Encoder(coder=bovw.VLAD(theirs)).fit(sets), tmp_path / "model.bovw")
     expected = [reference.vlad(X, theirs.cluster_centers_) for X in sets]
     assert_allclose(bovw.load(tmp_path / "model.bovw").transform(sets), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["vlad", "fisher"])
+def test_the_recipes_tell_faint_stripes_apart(rng, name):
+    def stripes(n):
+        waves = np.sin(np.arange(64) * rng.uniform(0.5, 1, (n, 1, 1)))
+        images = 0.5 + 0.02 * waves + rng.uniform(-0.1, 0.1, (n, 64, 64))
+        return [*images, *images.transpose(0, 2, 1)], ["upright"] * n + ["level"] * n
+
+    model = bovw.recipe(name, {"coder.vocabulary": 4}).set_params(random_state=0).fit(*stripes(4))
+    images, labels = stripes(3)
+    assert_array_equal(model.predict(images), labels)
+
+
+def test_the_deep_recipe_classifies_stored_tokens(rng):
+    labels = np.arange(20) % 2
+    tokens = [bovw.Features(rng.normal(label, size=(30, 16))) for label in labels]
+    model = bovw.recipe("deep").fit(tokens[:12], labels[:12])
+    assert_array_equal(model.predict(tokens[12:]), labels[12:])
 
 
 def test_other_poolings_are_refused_before_any_data():

@@ -27,7 +27,8 @@ class FisherVector(ResidualCoder):
     ----------
     vocabulary : int, vocabulary estimator, (means, variances, weights) or (K, D) array
         A triple of arrays, or a fitted diagonal mixture of scikit-learn's, is used as given. Bare
-        words become the means, and only their variances and weights are learned.
+        words become the means, and only their variances and weights are learned. An estimator of
+        bovw's is fitted anew, as by every coder, unless it is in a ``FrozenEstimator``.
     improved : bool
         Take each value's signed square root, then scale each region to unit length, so that all
         regions count alike. An encoder's `normalize` scales the whole signature after that; with

@@ -16,6 +16,9 @@ class VLAD(ResidualCoder):
     That is K D values, word by word. `aggregate` gives one set's vector, and an `Encoder` one for
     each region of each input. `transform` gives the assignments, a row for each descriptor.
 
+    The sums say where descriptors lie around a word, not how many use it. If classes differ only in
+    which words they use, take fewer words, or a coder that counts, such as `HardAssignment`.
+
     Parameters
     ----------
     vocabulary : int, vocabulary estimator or (K, D) array
