@@ -53,8 +53,14 @@ def suggest(value: Any, choices: Collection[str]) -> str:
     return f" (did you mean {by_lower_case[nearest[0]]!r}?)" if nearest else ""
 
 
+def from_tensor(values: Any) -> Any:
+    """A PyTorch tensor, which may need gradients or be bfloat16, as an array; else `values`."""
+    return np.asarray(values.detach().float()) if hasattr(values, "detach") else values
+
+
 def as_descriptors(values: Any, name: str = "descriptors", *, min_rows: int = 0) -> np.ndarray:
     """`values` as a finite, C-ordered (n, D) float32 array, copied only if it must be."""
+    values = from_tensor(values)
     is_ready = type(values) is np.ndarray and values.dtype == np.float32 and values.ndim == 2
     if not (is_ready and values.flags.c_contiguous and values.size and len(values) >= min_rows):
         with np.errstate(over="ignore"):

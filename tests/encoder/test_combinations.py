@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
 
@@ -72,6 +74,40 @@ def test_the_fused_signature_equals_the_stages_one_by_one(smooth_data, features,
         assert encoder.signature_length() == encoder.n_features_out_
         np.testing.assert_allclose(encoder.transform([features])[0], expected, atol=2e-5)
     np.testing.assert_allclose(encoder.codes([features])[0].codes.toarray(), codes, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:no descriptors")
+@settings(max_examples=100)
+@given(
+    coder=st.sampled_from(CODERS),
+    pooling=st.sampled_from(POOLINGS),
+    layout=st.sampled_from(LAYOUTS),
+    steps=st.lists(
+        st.sampled_from([bovw.PCA(whiten=True), bovw.UnitLength(), bovw.SpatialCoordinates()]),
+        max_size=3,
+    ),
+    dim=st.integers(2, 40),
+    n_words=st.integers(5, 70),
+    n=st.sampled_from([0, 1, 7, 385, 1600]),
+    flat_share=st.sampled_from([0, 0.5, 1]),
+)
+def test_any_pipeline_pools_its_own_codes(
+    coder, pooling, layout, steps, dim, n_words, n, flat_share
+):
+    rng = np.random.default_rng([dim, n_words])
+
+    def draw(n, flat_share):
+        descriptors = rng.normal(size=(n, dim)) * (rng.random((n, 1)) >= flat_share)
+        return bovw.Features(descriptors, rng.random((n, 2)), rng.uniform(0, 7, n))
+
+    coder = clone(coder).set_params(vocabulary=n_words)
+    encoder = bovw.Encoder(None, coder, pooling[0], layout, steps, random_state=0)
+    encoder.fit([draw(150, 0)])
+    features = draw(min(n, 7) if getattr(coder, "variant", "") == "full" else n, flat_share)
+    codes = encoder.codes([features])[0].codes.toarray().astype(float)
+    assert not codes[~features.descriptors.any(axis=1)].any()
+    expected = reference.signature(codes, members_of(encoder.layout_, features), pooling[1])
+    np.testing.assert_allclose(encoder.transform([features])[0], expected, atol=2e-5)
 
 
 @pytest.mark.parametrize("name", ["VLAD", "FisherVector"])

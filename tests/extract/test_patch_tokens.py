@@ -206,3 +206,14 @@ tokens.extract(numpy.zeros((9, 9)))
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         bovw.PatchTokens(**bad).check_params()
+
+
+@needs_torch
+def test_a_tensor_in_training_serves_wherever_an_array_does():
+    import torch
+
+    tensor = torch.linspace(0, 1, 40).reshape(20, 2).bfloat16().requires_grad_()
+    array = tensor.detach().float().numpy()
+    np.testing.assert_array_equal(bovw.Features(tensor, tensor).positions, array)
+    codes = bovw.HardAssignment(tensor).fit_transform(tensor)
+    np.testing.assert_array_equal(codes.toarray(), np.eye(20))

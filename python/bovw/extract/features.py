@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bovw._core import source as core
-from bovw.validation import as_descriptors
+from bovw.validation import as_descriptors, from_tensor
 
 FULL_TURN = np.float32(2 * np.pi)
 
@@ -52,7 +52,7 @@ class Features:
 
 
 def _as_column(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    array = np.asarray(values, dtype=np.float32, order="C")
+    array = np.asarray(from_tensor(values), dtype=np.float32, order="C")
     if array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, one per descriptor; got {array.shape}")
     if not np.isfinite(array).all():
@@ -64,9 +64,7 @@ def as_features(item: Any) -> Features:
     """`Features`, an (n, D) array, or an (H, W, D) grid, whose cells give the positions."""
     if isinstance(item, Features):
         return item
-    if hasattr(item, "detach"):  # a PyTorch tensor, which may need gradients or be bfloat16
-        item = item.detach().float()
-    array = np.asarray(item)
+    array = np.asarray(from_tensor(item))
     if array.ndim == 2:
         return Features(array)
     if array.ndim != 3:
