@@ -12,7 +12,7 @@ from bovw.io.models import fingerprint
 from bovw.recipes import list_recipes, parse_setting, read_recipe, recipe_table, recipe_text
 from bovw.recipes.tables import ENCODER_KEYS
 
-MANUAL = Path(__file__).parents[2] / "docs" / "cli.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "recipes.md"
 
 
 @pytest.fixture
