@@ -82,5 +82,12 @@ def test_the_api_page_shows_the_real_defaults():
             assert shown in (..., parameters[keyword.arg].default), (call, keyword.arg)
 
 
-def test_the_recipes_page_has_every_recipe():
-    assert [name for name in list_recipes() if f"`{name}`" not in text_of("recipes.md")] == []
+@pytest.mark.parametrize("name", list_recipes())
+def test_the_recipes_page_has_each_recipe_with_its_length(name):
+    table = text_of("recipes.md").partition("## The named recipes")[2]
+    row = re.search(rf"^\|[^|]*`{name}`.*\| ([^|]+) \|$", table, re.MULTILINE)
+    assert row, f"docs/recipes.md has no row for {name}"
+    model = bovw.recipe(name)
+    if isinstance(model, bovw.ImageClassifier):
+        lengths = [channel.encoder.signature_length() for channel in model._channels()]
+        assert None in lengths or row[1].startswith(f"{sum(lengths):,}")
