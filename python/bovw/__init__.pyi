@@ -43,6 +43,7 @@ from .recipes import recipe as recipe
 from .runtime import show_config as show_config
 from .runtime import threads as threads
 from .search import NearestWords as NearestWords
+from .tuning import tune as tune
 from .vocabulary.hierarchical import HierarchicalKMeans as HierarchicalKMeans
 from .vocabulary.kmeans import KMeans as KMeans
 from .vocabulary.mixture import GaussianMixture as GaussianMixture

@@ -58,17 +58,7 @@ def evaluate(
     random_state : int
         Seeds the splits, which do not depend on the model, and a model that has no seed.
     """
-    label_names = None
-    if labels is None:
-        data = read_dataset(data) if isinstance(data, str | os.PathLike) else data
-        if not isinstance(data, Dataset):
-            raise ValueError("data must be a Dataset or the path of one, or else come with labels")
-        groups = data.groups if groups is None else groups
-        label_names = data.label_names if data.multilabel else None
-        data, labels = data.paths, data.labels
-    items = as_items(data)
-    targets = as_targets(labels, len(items), label_names)
-    groups = None if groups is None else as_groups(groups, len(items))
+    items, targets, groups = labelled_items(data, labels, groups)
     random = check_random_state(random_state)
     first_seed = draw_seed(random)
     parts = make_splits(
@@ -97,6 +87,22 @@ def evaluate(
             log.info("Split %d of %d: %.2f%%", index + 1, len(parts), 100 * value)
             advance(1)
     return Evaluation(targets.classes, targets.multilabel, results, model, paths)
+
+
+def labelled_items(data: Any, labels: Any, groups: Any) -> tuple[Sequence[Any], Targets, Any]:
+    """The inputs, targets and groups (or None) of a data set, its path, or a labelled batch."""
+    label_names = None
+    if labels is None:
+        data = read_dataset(data) if isinstance(data, str | os.PathLike) else data
+        if not isinstance(data, Dataset):
+            raise ValueError("data must be a Dataset or the path of one, or else come with labels")
+        groups = data.groups if groups is None else groups
+        label_names = data.label_names if data.multilabel else None
+        data, labels = data.paths, data.labels
+    items = as_items(data)
+    targets = as_targets(labels, len(items), label_names)
+    groups = None if groups is None else as_groups(groups, len(items))
+    return items, targets, groups
 
 
 def _test_scores(

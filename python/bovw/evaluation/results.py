@@ -135,6 +135,11 @@ class Evaluation:
         }
 
 
+def mean_score(truth: np.ndarray, scores: np.ndarray, multilabel: bool) -> float:
+    """The mean average precision, or the mean accuracy, over the columns that occur in `truth`."""
+    return float(_mean((_average_precisions if multilabel else _accuracies)(truth, scores), axis=0))
+
+
 def _accuracies(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     is_right = scores.argmax(axis=1) == truth.argmax(axis=1)
     return _mean(np.where(truth, is_right[:, None], np.nan), axis=0)

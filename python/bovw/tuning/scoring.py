@@ -1,0 +1,112 @@
+"""A model's scores for inputs that it did not train on, from the work that `Passes` has done."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from bovw import kernels
+from bovw.classify.calibrated import CalibratedClassifier
+from bovw.classify.channel import mean_kernel
+from bovw.classify.discriminant import Discriminant, fit_discriminant
+from bovw.classify.folds import Split
+from bovw.classify.geometric import _check_grid, _regions
+from bovw.classify.image import _side_by_side
+from bovw.classify.kda import KDA
+from bovw.classify.targets import Targets
+from bovw.classify.tensor_machine import SupportTensorMachine, _held_out_scores
+from bovw.pooling.geometric import GeometricMatrices
+from bovw.stage import draw_seed
+from bovw.tuning.passes import Part, Passes
+
+
+class Scorer:
+    """One model, while `passes` visits it. An "auto" channel weight counts as 1."""
+
+    def __init__(
+        self, model: Any, parts: list[Part], passes: Passes, targets: Targets, groups: np.ndarray
+    ) -> None:
+        self.model, self.parts, self.passes = model, parts, passes
+        self.classifier = model._classifier()
+        self.owners, self.inputs = passes.rows(model.flip)
+        self.targets, self.groups = targets.take(self.owners), groups[self.owners]
+        given = [part.channel.weight for part in parts]
+        weights = np.array([1 if weight == "auto" else weight for weight in given], dtype=float)
+        self.weights = weights / weights.sum()
+
+    def leave_one_out(self) -> np.ndarray:
+        """KDA's scores for each item, when its group and their mirror images are left out."""
+        rows = np.arange(len(self.owners))
+        found = self._discriminant(self._kernel(rows, rows), rows)
+        scores = found.held_out[: len(self.passes.items)]
+        # If a setting makes the signatures equal, KDA can leave nothing out and reports no loss.
+        return scores if found.loss or self.targets.multilabel else np.zeros_like(scores)
+
+    def test_scores(self, splits: Sequence[Split]) -> Iterator[np.ndarray]:
+        """For each split, whose training part must have every class, the test items' scores."""
+        score: Callable[[np.ndarray, np.ndarray], np.ndarray]
+        if not self.parts[0].pooled:
+            score = self._geometric_scores
+        elif isinstance(self.classifier, SupportTensorMachine) or self.model._takes_kernel():
+            score = self._kernel_scores
+        else:
+            score = self._signature_scores
+        return (score(np.flatnonzero(np.isin(self.owners, train)), test) for train, test in splits)
+
+    def _kernel(self, rows: np.ndarray, train: np.ndarray) -> np.ndarray:
+        """The kernel between `rows` and `train`. A ρ that is not given comes from `train` alone."""
+        matrices = []
+        for part in self.parts:
+            whole = self.passes.matrix(part)
+            matrix = whole[np.ix_(rows, train)]
+            if part.channel.kernel == "chi2_rbf":
+                matrix *= -(
+                    (part.channel.rho or kernels.default_rho(whole[np.ix_(train, train)])) ** 2
+                )
+                np.exp(matrix, out=matrix)
+            matrices.append(matrix)
+        return mean_kernel(matrices, self.weights)
+
+    def _discriminant(self, kernel: np.ndarray, train: np.ndarray) -> Discriminant:
+        delta = None if self.classifier.delta == "auto" else self.classifier.delta
+        groups = np.unique(self.groups[train], return_inverse=True)[1]
+        return fit_discriminant(kernel, self.targets.take(train), groups, delta)
+
+    def _kernel_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        if isinstance(self.classifier, SupportTensorMachine):
+            rows, n = np.concatenate([train, test]), len(train)
+            places, members = np.arange(len(rows)), self.targets.members[rows]
+            kernel = self._kernel(rows, train).T
+            return _held_out_scores(kernel, members, places[:n], places[n:], self.classifier.C)
+        known, across = self._kernel(train, train), self._kernel(test, train)
+        if not isinstance(self.classifier, KDA):
+            return self._scikit_scores(known, across, train)
+        found = self._discriminant(known, train)
+        return across @ found.coef + found.intercept
+
+    def _signature_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        pairs = zip(self.parts, self.weights, strict=True)
+        channels = [clone(part.channel).set_params(weight=weight) for part, weight in pairs]
+        joined = _side_by_side(channels, list(map(self.passes.signatures, self.parts)))
+        return self._scikit_scores(joined[train], joined[test], train)
+
+    def _scikit_scores(self, known: Any, new: Any, train: np.ndarray) -> np.ndarray:
+        """Without the calibration, which would take three more fits and change no ranking."""
+        wrapper = CalibratedClassifier(self.classifier)
+        wrapper.classes_, wrapper.multilabel_ = self.targets.classes, self.targets.multilabel
+        seed = draw_seed(self.model.random_state)
+        fitted = wrapper._fit_classifiers(known, self.targets.take(train), seed)
+        return wrapper._raw_scores(fitted, new)
+
+    def _geometric_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        encoder, coded = self.passes.encoder(self.parts[0]), self.passes.codes(self.parts[0])
+        if self.model._needs_grid():
+            _check_grid(coded, self.inputs, 0, coded[0].codes.shape[0], coded[0].positions)
+
+        def matrices(rows: np.ndarray) -> GeometricMatrices:
+            chosen = [coded[row] for row in rows]
+            return GeometricMatrices(chosen, _regions(encoder.layout_), encoder.normalize)
+
+        self.classifier._fit_matrices(matrices(train), self.targets.take(train), self.groups[train])
+        return self.classifier._score_matrices(matrices(test))
