@@ -195,3 +195,10 @@ def test_bad_input_is_named(model, X, y, message):
 def test_a_kernel_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"1,000,000 samples would take 12\.0 TB"):
         KDA().fit(np.ones((10**6, 1), np.float32), np.arange(10**6) % 2)
+
+
+def test_classes_whose_rows_nearly_cancel_are_not_swapped():
+    # As Fisher vectors do, when the mixture was fitted to the same few images.
+    X, y = np.kron(np.eye(2), np.eye(6) - 0.9 / 6), np.repeat([0, 1], 6)
+    class_directions = np.kron(np.eye(2), np.ones(6))
+    assert bovw.KDA(kernel="linear").fit(X, y).predict(class_directions).tolist() == [0, 1]

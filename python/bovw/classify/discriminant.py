@@ -179,5 +179,7 @@ def _expected_places(
     fitted_means, held_out_means = shares.T @ fitted, shares.T @ held_out
     size = np.vdot(fitted_means, fitted_means)
     scale = np.clip(np.vdot(held_out_means, fitted_means) / size, 0.01, 1) if size else 1
-    trust = (other_groups / (other_groups + HALF_TRUST))[:, None]
+    # If a class's rows nearly cancel, one left out lands opposite the rest; a new row does not.
+    agrees = members @ ((held_out_means * fitted_means).sum(axis=1) > 0)
+    trust = (agrees * other_groups / (other_groups + HALF_TRUST))[:, None]
     return trust * held_out + (1 - trust) * scale * fitted
