@@ -164,4 +164,6 @@ def test_impossible_models_are_refused_before_any_file_is_read(model, message):
 def test_signatures_that_cannot_fit_are_refused_before_any_file_is_read():
     large = encoder(coder=bovw.HardAssignment(1 << 20), layout=bovw.SpatialPyramid((32,)))
     with pytest.raises(MemoryError, match=r"2,000 images would take 8\.6 TB .* output='csr'"):
-        ImageClassifier(large).fit(["missing.png"] * 2000, np.arange(2000) % 2)
+        ImageClassifier(large, KDA(solver="dual")).fit(["missing.png"] * 2000, np.arange(2000) % 2)
+    with pytest.raises(MemoryError, match=r"weights of 200 classes .* would take 15\.5 TB"):
+        ImageClassifier(large).fit(["missing.png"] * 2000, np.arange(2000) % 200)

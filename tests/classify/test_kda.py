@@ -194,7 +194,7 @@ def test_bad_input_is_named(model, X, y, message):
 
 def test_a_kernel_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"1,000,000 samples would take 12\.0 TB"):
-        KDA().fit(np.ones((10**6, 1), np.float32), np.arange(10**6) % 2)
+        KDA(solver="dual").fit(np.ones((10**6, 1), np.float32), np.arange(10**6) % 2)
 
 
 def test_classes_whose_rows_nearly_cancel_are_not_swapped():

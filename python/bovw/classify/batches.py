@@ -1,15 +1,18 @@
 """Batches of images on their way into a model: mirrored for training, in chunks for predicting."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import Context
 from typing import Any
 
 import numpy as np
 
 from bovw.classify.ridge import tiles
+from bovw.encoder import Encoder, transform_encoders
 from bovw.extract.features import Features
 from bovw.io.images import Flipped
 from bovw.io.inputs import is_descriptor_file
+from bovw.io.store.encoding import default_chunk_size
 from bovw.progress import step
 from bovw.runtime import thread_count
 
@@ -32,6 +35,17 @@ def with_mirror_images(items: Sequence[Any], flip: bool) -> tuple[np.ndarray, Se
         log.info("%d descriptor sets get no mirror image", len(items) - len(images))
     mirrored = [*items, *(Flipped(items[index]) for index in images)]
     return np.concatenate([rows, rows[images]]), mirrored
+
+
+def encoded_chunks(encoders: Sequence[Encoder], items: Sequence[Any]) -> Iterator[list[Any]]:
+    """Each encoder's signatures of `items`, a chunk at a time."""
+    size = default_chunk_size(sum(encoder.n_features_out_ for encoder in encoders))
+    with step("Encoding", len(items)) as advance:
+        for chunk in tiles(len(items), size):
+            batch = [items[index] for index in range(chunk.start, chunk.stop)]
+            # An empty context has no listeners, so a chunk gets no progress bar of its own.
+            yield Context().run(transform_encoders, encoders, batch, chunk.start)
+            advance(len(batch))
 
 
 def scores_in_chunks(

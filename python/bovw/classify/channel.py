@@ -37,7 +37,7 @@ class Channel(Stage):
     Attributes
     ----------
     The channels in a fitted model's ``channels_`` have a fitted encoder, the kernel and ρ in use,
-    weights that sum to 1, and one of:
+    weights that sum to 1, and, if the classifier was given a kernel matrix, one of:
 
     coef_ : (n_classes, D) array
         For a linear kernel under KDA. The channel adds ``signatures @ coef_.T`` to the scores.

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from sklearn.metrics import average_precision_score
 
 from bovw.classify.ridge import one_blas_thread, solve_ridge, tiles
-from bovw.classify.scores import balanced_weights, fit_sigmoids, fit_softmax
+from bovw.classify.scores import balanced_weights, fit_softmax
 from bovw.classify.targets import Targets
 from bovw.progress import step
 
@@ -27,12 +27,17 @@ HALF_TRUST = 15
 
 @dataclass(frozen=True)
 class Discriminant:
-    """scores = kernel rows @ coef + intercept. `loss` is what δ minimises; lower is better."""
+    """scores = kernel rows @ coef + intercept. `loss` is what δ minimises; lower is better.
+
+    With several labels a sample, each still needs a threshold, to be found from the `held_out`
+    scores of some rows and those rows' `members`.
+    """
 
     delta: float
     coef: np.ndarray
     intercept: np.ndarray
     held_out: np.ndarray
+    members: np.ndarray
     loss: float
 
 
@@ -61,87 +66,112 @@ def fit_discriminant(
     """The discriminant for `delta`, or for the δ that does best when groups are left out."""
     diagonal = float(kernel.diagonal().mean(dtype=np.float64))
     variance = diagonal - float(kernel.mean(dtype=np.float64))
-    groups = _join_copies(kernel, groups, 1e-5 * variance)
-    # Below this, δ would be lost in the float32 rounding of the kernel.
-    floor = 1e-6 * math.sqrt(len(kernel)) * diagonal if diagonal > 0 else 1.0
-    fit = _fit_labels if targets.multilabel else _fit_classes
+    groups = join_copies(groups, _first_copies(kernel, 1e-5 * variance))
+    responses = responses_of(targets)
 
     with one_blas_thread(), step("Fitting the classifier") as advance:
 
-        @cache
         def attempt(delta: float) -> Discriminant | None:
             try:
-                return fit(kernel, targets.members, groups, delta)
+                coef, held_out = solve_ridge(kernel, responses, delta, groups)
             except np.linalg.LinAlgError:
                 return None
             finally:
                 advance(1)
+            return judge(delta, coef, responses - delta * coef, held_out, targets, groups)
 
-        def delta_at(power: int) -> float:
-            return max(variance, floor / STEP**FIRST_POWER) * STEP**power
-
-        def loss(power: int) -> float:
-            found = attempt(delta_at(power)) if delta_at(power) >= 0.99 * floor else None
-            return found.loss if found else math.inf
-
-        best = attempt(delta or delta_at(descend(loss, FIRST_POWER, DELTA_POWERS)))
+        best = attempt(delta) if delta else choose_delta(attempt, len(kernel), diagonal, variance)
     if best is None:
         remedy = f" with delta={delta:g}; raise delta, or leave it 'auto'" if delta else ""
         raise ValueError(f"the kernel matrix is not positive definite{remedy}")
     return best
 
 
-def calibrate_labels(
-    discriminant: Discriminant, members: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The slope and the threshold of each label of a multi-label discriminant."""
-    with one_blas_thread():
-        return fit_sigmoids(discriminant.held_out, members)
+def choose_delta(
+    attempt: Callable[[float], Discriminant | None], n: int, diagonal: float, variance: float
+) -> Discriminant | None:
+    """The best attempt, for a kernel of `n` rows with this mean diagonal and variance."""
+    # Below this, δ would be lost in the float32 rounding of the kernel.
+    floor = 1e-6 * math.sqrt(n) * diagonal if diagonal > 0 else 1.0
+
+    @cache
+    def attempt_at(power: int) -> Discriminant | None:
+        delta = max(variance, floor / STEP**FIRST_POWER) * STEP**power
+        return attempt(delta) if delta >= 0.99 * floor else None
+
+    def loss(power: int) -> float:
+        return found.loss if (found := attempt_at(power)) else math.inf
+
+    return attempt_at(descend(loss, FIRST_POWER, DELTA_POWERS))
 
 
-def _join_copies(kernel: np.ndarray, groups: np.ndarray, tolerance: float) -> np.ndarray:
+def responses_of(targets: Targets) -> np.ndarray:
+    """One centred response a label or class.
+
+    Those of classes span the vectors that are constant within classes and orthogonal to the ones
+    vector, with the distances of an orthonormal basis.
+    """
+    centred = targets.members - targets.members.mean(axis=0)
+    return centred if targets.multilabel else centred / np.sqrt(targets.members.sum(axis=0))
+
+
+def judge(
+    delta: float,
+    coef: np.ndarray,
+    fitted: np.ndarray,
+    held_out: np.ndarray,
+    targets: Targets,
+    groups: np.ndarray,
+) -> Discriminant:
+    """The discriminant of a regression, from the rows' values in it and when they were left out."""
+    if targets.multilabel:
+        loss = _ranking_loss(held_out, targets.members, groups)
+        return Discriminant(delta, coef, np.zeros(coef.shape[1]), held_out, targets.members, loss)
+    return _nearest_mean(delta, coef, fitted, held_out, targets.members, groups)
+
+
+def join_copies(groups: np.ndarray, first_copy: np.ndarray) -> np.ndarray:
     """Merge the groups of equal rows, since a row's copy would give its label away."""
+    n = len(groups)
+    links = sparse.coo_array((np.ones(n), (groups, groups[first_copy])), (n, n))
+    return np.unique(connected_components(links)[1][groups], return_inverse=True)[1]
+
+
+def _first_copies(kernel: np.ndarray, tolerance: float) -> np.ndarray:
     lengths = kernel.diagonal()
-    first_copy = np.concatenate(
+    return np.concatenate(
         [
             (np.abs(lengths[tile, None] + lengths - 2 * kernel[tile]) <= abs(tolerance)).argmax(1)
             for tile in tiles(len(kernel))
         ]
     )
-    links = sparse.coo_array((np.ones(len(groups)), (groups, groups[first_copy])), kernel.shape)
-    return np.unique(connected_components(links)[1][groups], return_inverse=True)[1]
 
 
-def _fit_labels(
-    kernel: np.ndarray, members: np.ndarray, groups: np.ndarray, delta: float
-) -> Discriminant:
-    """One centred response a label. The loss is one minus the mean average precision."""
-    coef, held_out = solve_ridge(kernel, members - members.mean(axis=0), delta, groups)
+def _ranking_loss(held_out: np.ndarray, members: np.ndarray, groups: np.ndarray) -> float:
+    """One minus the mean average precision."""
     judged = [
         average_precision_score(present, scores)
         for present, scores in zip(members.T, held_out.T, strict=True)
         if len(np.unique(groups[present])) > 1
     ]
-    loss = 1 - float(np.mean(judged)) if judged else 0.0
-    return Discriminant(delta, coef, np.zeros(coef.shape[1]), held_out, loss)
+    return 1 - float(np.mean(judged)) if judged else 0.0
 
 
-def _fit_classes(
-    kernel: np.ndarray, members: np.ndarray, groups: np.ndarray, delta: float
+def _nearest_mean(
+    delta: float,
+    coef: np.ndarray,
+    fitted: np.ndarray,
+    held_out: np.ndarray,
+    members: np.ndarray,
+    groups: np.ndarray,
 ) -> Discriminant:
     """The nearest class mean in the embedding. The loss is the Brier score, classes equal.
 
-    The responses span the vectors that are constant within classes and orthogonal to the ones
-    vector, with the distances of an orthonormal basis. Scores come out as log-probabilities, up to
-    a constant in each row.
+    Scores come out as log-probabilities, up to a constant in each row.
     """
     sizes, own = members.sum(axis=0), members.argmax(axis=1)
-    responses = (members - members.mean(axis=0)) / np.sqrt(sizes)
-    coef, held_out = solve_ridge(kernel, responses, delta, groups)
-    fitted = responses - delta * coef
-
     # A cell is the rows that share a class and a group.
-    cell = np.unique(own * len(groups) + groups, return_inverse=True)[1]
+    cell = np.unique(own * (groups.max() + 1) + groups, return_inverse=True)[1]
     cell_sizes = np.bincount(cell)[cell]
     other_groups = np.bincount(own, 1 / cell_sizes).round()[own] - 1
     judged = other_groups > 0
@@ -161,7 +191,8 @@ def _fit_classes(
     slope = fit_softmax(scores[rows], members[rows])
     errors = ((softmax(slope * scores[rows], axis=1) - members[rows]) ** 2).sum(axis=1)
     loss = float(balanced_weights(members[rows]) @ errors) if judged.any() else 0.0
-    return Discriminant(delta, slope * coef @ means.T, slope * intercept, slope * scores, loss)
+    coef = slope * coef @ means.T
+    return Discriminant(delta, coef, slope * intercept, slope * scores, members, loss)
 
 
 def _expected_places(

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.kernel_approximation import AdditiveChi2Sampler
 
 from bovw import kernels
 from bovw.classify.ridge import one_blas_thread, tiles
@@ -11,6 +13,9 @@ from bovw.runtime import parallel_map
 
 KERNELS = ("linear", "chi2_rbf", "intersection")
 NEEDS_NON_NEGATIVE = ("chi2_rbf", "intersection")
+# The kernels that `feature_map` serves, and how many features it makes of each entry.
+MAP_WIDTHS = {"linear": 1, "chi2_rbf": 3}
+RHO_SAMPLE = 256
 
 
 def training_kernel(X: Any, kernel: str, rho: float | None) -> tuple[np.ndarray, float | None]:
@@ -29,6 +34,28 @@ def cross_kernel(X: Any, training: Any, kernel: str, rho: float | None) -> np.nd
     if kernel == "chi2_rbf":
         return kernels.chi2_rbf(X, training, rho)
     return getattr(kernels, kernel)(X, training)
+
+
+def feature_map(X: Any, kernel: str, rho: float | None) -> Any:
+    """Features whose dot products stand in for the kernel.
+
+    For "chi2_rbf" they are ρ ψ(x), where |ψ(x) − ψ(y)|² approximates the χ² distance (Vedaldi and
+    Zisserman). That is the additive χ² kernel, with about the variance of the exponential one.
+    """
+    if kernel == "linear":
+        return X
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()  # the sampler takes the logarithm of whatever is stored
+    features = AdditiveChi2Sampler(sample_steps=2).transform(X)
+    features *= np.float32(rho)
+    return features
+
+
+def rho_rows(n: int) -> np.ndarray:
+    """Which of `n` rows to take ρ from, when there is no matrix of all distances."""
+    return np.sort(np.random.default_rng(0).choice(n, min(n, RHO_SAMPLE), replace=False))
 
 
 def dual_scores(kernel_rows: np.ndarray, dual_coef: np.ndarray) -> np.ndarray:

@@ -22,6 +22,14 @@ def most_folds(targets: Targets, groups: np.ndarray) -> int:
     return int(min(np.bincount(_strata(targets)).max(), len(np.unique(groups))))
 
 
+def one_in(n: int, targets: Targets, groups: np.ndarray) -> np.ndarray:
+    """Which rows to hold out: every `n`th group of each class, and never a class's only group."""
+    strata = _strata(targets)[np.unique(groups, return_index=True)[1]]
+    order = np.lexsort((np.random.default_rng(0).random(len(strata)), strata))
+    rank = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
+    return np.isin(groups, order[rank % n == 1])
+
+
 def stratified_folds(targets: Targets, groups: np.ndarray, n_folds: int, seed: int) -> list[Split]:
     """The training and the test rows of each fold."""
     strata = _strata(targets)

@@ -1,6 +1,11 @@
 """The whole model, from images to labels."""
 
+import logging
+import os
+import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +15,31 @@ from sklearn.svm import SVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from bovw.classify.batches import scores_in_chunks, with_mirror_images
+from bovw import kernels
+from bovw.classify.batches import encoded_chunks, scores_in_chunks, with_mirror_images
 from bovw.classify.calibrated import CalibratedClassifier
 from bovw.classify.channel import Channel, choose_weights, mean_kernel
+from bovw.classify.chunked import Chunked, require_spool_room, spooled
 from bovw.classify.discriminant import kernel_bytes
-from bovw.classify.expansion import linear_weights, training_kernel
+from bovw.classify.expansion import (
+    MAP_WIDTHS,
+    feature_map,
+    linear_weights,
+    rho_rows,
+    training_kernel,
+)
 from bovw.classify.kda import KDA
+from bovw.classify.primal import require_primal_memory
 from bovw.classify.scores import ScoreClassifier
+from bovw.classify.stored import TrainingStores
 from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.encoder import Encoder, fit_encoders, transform_encoders
 from bovw.io.inputs import as_items
 from bovw.memory import require_memory
 from bovw.stage import Stage, draw_seed, seeded_clone
 from bovw.validation import check_flag
+
+log = logging.getLogger(__name__)
 
 
 class ImageClassifier(ScoreClassifier):
@@ -35,7 +52,8 @@ class ImageClassifier(ScoreClassifier):
     classifier : KDA or a scikit-learn classifier, default KDA()
         KDA, and an SVC whose kernel is "linear" or "precomputed", get the weighted mean of the
         channels' kernels. Any other gets what `transform` gives. The probabilities of
-        scikit-learn's classifiers are calibrated by cross-validation.
+        scikit-learn's classifiers are calibrated by cross-validation. Past the kernel matrix's
+        limit (see KDA's `solver`), KDA learns from signatures on disk.
     flip : bool
         Also train on each image's left-right mirror image. The two stay together in validation.
     random_state : int, optional
@@ -87,12 +105,20 @@ class ImageClassifier(ScoreClassifier):
                 )
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, label_names: Sequence[str] | None = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        label_names: Sequence[str] | None = None,
+        store: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Learn from paths, arrays or Pillow images.
 
         `y` has a label per image, or is a 0/1 matrix whose columns `label_names` may name. Images
         of one of the `groups` stay together in any validation.
+
+        `store` is a folder in which to keep the signatures of files. If it holds a store made by an
+        encoder of the same settings, its vocabulary and its up-to-date signatures are used again.
         """
         self.check_params()
         items = as_items(X)
@@ -104,14 +130,24 @@ class ImageClassifier(ScoreClassifier):
         seed = draw_seed(self.random_state)
         for channel in channels:
             channel.encoder = seeded_clone(channel.encoder, seed)
-        self._require_memory(channels, len(rows))
+        is_primal = self._plan(channels, len(rows), len(targets.classes), store is not None)
 
+        stores = None
+        if store is None:
+            fit_encoders([channel.encoder for channel in channels], items)
+        else:
+            flipped = [items[row] for row in rows[len(items) :]]
+            any_seed = self.random_state is None
+            stores = TrainingStores(Path(store), channels, items, flipped, any_seed)
         encoders = [channel.encoder for channel in channels]
-        fit_encoders(encoders, items)
-        signatures = transform_encoders(encoders, mirrored)
-        classifier = self._fit_classifier(
-            channels, signatures, targets.take(rows), groups[rows], seed
-        )
+        targets, groups = targets.take(rows), groups[rows]
+        if is_primal:
+            classifier = clone(self._classifier()).set_params(kernel="linear")
+            with _primal_features(channels, mirrored, stores) as features:
+                classifier._fit_primal(features, targets, groups)
+        else:
+            signatures = stores.read() if stores else transform_encoders(encoders, mirrored)
+            classifier = self._fit_classifier(channels, signatures, targets, groups, seed)
         self.channels_, self.classifier_ = channels, classifier
         self.n_features_out_ = sum(encoder.n_features_out_ for encoder in encoders)
         self.classes_, self.multilabel_ = targets.classes, targets.multilabel
@@ -152,10 +188,11 @@ class ImageClassifier(ScoreClassifier):
             for channel in given
         ]
 
-    def _require_memory(self, channels: list[Channel], n_rows: int) -> None:
-        dense = [channel.encoder for channel in channels if channel.encoder.output == "dense"]
-        length = sum(encoder.signature_length() or 0 for encoder in dense)
-        signatures = 4 * n_rows * length
+    def _plan(self, channels: list[Channel], n_rows: int, n_classes: int, has_store: bool) -> bool:
+        """Whether to solve in the primal. What cannot fit is refused before any file is read."""
+        lengths = np.array([channel.encoder.signature_length() or 0 for channel in channels])
+        is_dense = [channel.encoder.output == "dense" for channel in channels]
+        signatures = 4 * n_rows * int(lengths[is_dense].sum())
         if not self._takes_kernel():
             # liblinear and libsvm work on a wider copy of their own, beside a fold's rows.
             signatures, kernel, what = 4 * signatures, 0, "signatures"
@@ -165,10 +202,21 @@ class ImageClassifier(ScoreClassifier):
                 kernel_bytes(n_rows) + 4 * extra_matrices * n_rows**2,
                 "signatures and kernel",
             )
+        classifier, in_use = self._classifier(), [str(channel.kernel) for channel in channels]
+        if isinstance(classifier, KDA) and classifier._goes_primal(
+            in_use, n_rows, signatures + kernel
+        ):
+            lengths *= [MAP_WIDTHS[name] for name in in_use]
+            require_primal_memory(n_rows, int(lengths.sum()), n_classes)
+            if not (has_store and in_use == ["linear"]):
+                on_disk = 4 * n_rows * int(lengths[is_dense].sum())
+                require_spool_room(on_disk, f"the signatures of {n_rows:,} images")
+            return True
         remedy = "train on fewer images" + (" or without flip" if self.flip else "")
         if signatures > kernel:
             remedy = f"use fewer words or regions, give the encoder output='csr', or {remedy}"
         require_memory(signatures + kernel, f"the {what} of {n_rows:,} images", remedy)
+        return False
 
     def _fit_classifier(
         self,
@@ -224,6 +272,8 @@ class ImageClassifier(ScoreClassifier):
         signatures = transform_encoders(encoders, batch, start=start)
         classifier = self.classifier_
         pairs = list(zip(self.channels_, signatures, strict=True))
+        if getattr(classifier, "solver_", None) == "primal":
+            return classifier._scores(_mapped(self.channels_, signatures))
         if isinstance(classifier, KDA):
             parts = (channel._kda_scores(rows, classifier.dual_coef_) for channel, rows in pairs)
             return sum(parts, classifier.intercept_)
@@ -236,6 +286,31 @@ class ImageClassifier(ScoreClassifier):
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _primal_features(
+    channels: list[Channel], items: Sequence[Any], stores: TrainingStores | None
+) -> AbstractContextManager[Chunked]:
+    """What the primal solver learns from. `channels` get their weights and their ρ."""
+    if len(channels) > 1 and any(channel.weight == "auto" for channel in channels):
+        log.warning("automatic channel weights need the kernel matrix, so each counts as 1")
+    weights = [1.0 if channel.weight == "auto" else float(channel.weight) for channel in channels]
+    for channel, weight in zip(channels, weights, strict=True):
+        channel.weight = weight / sum(weights)
+        if channel.kernel == "chi2_rbf" and channel.rho is None:
+            with warnings.catch_warnings(action="ignore"):  # they come when all are encoded
+                sample = channel.encoder.transform([items[row] for row in rho_rows(len(items))])
+            channel.rho = kernels.default_rho(kernels.chi2_distances(sample))
+    if stores and [channel.kernel for channel in channels] == ["linear"]:
+        return nullcontext(stores.first_channel())
+    encoders = [channel.encoder for channel in channels]
+    chunks = stores.chunks() if stores else encoded_chunks(encoders, items)
+    return spooled(_mapped(channels, signatures) for signatures in chunks)
+
+
+def _mapped(channels: list[Channel], signatures: list[Any]) -> Any:
+    pairs = zip(channels, signatures, strict=True)
+    return _side_by_side(channels, [feature_map(X, str(c.kernel), c.rho) for c, X in pairs])
 
 
 def _side_by_side(channels: list[Channel], signatures: list[Any]) -> Any:

@@ -1,26 +1,39 @@
 """Kernel discriminant analysis on signatures."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from bovw import kernels
-from bovw.classify.discriminant import calibrate_labels, fit_discriminant, kernel_bytes
+from bovw.classify.chunked import Chunked, in_memory, row_tiles, spooled
+from bovw.classify.discriminant import Discriminant, fit_discriminant, kernel_bytes
 from bovw.classify.expansion import (
     KERNELS,
+    MAP_WIDTHS,
     NEEDS_NON_NEGATIVE,
     cross_kernel,
     dual_scores,
+    feature_map,
     linear_weights,
+    rho_rows,
     training_kernel,
 )
-from bovw.classify.scores import ScoreClassifier
-from bovw.classify.targets import as_groups, as_targets
+from bovw.classify.primal import fit_primal
+from bovw.classify.ridge import one_blas_thread
+from bovw.classify.scores import ScoreClassifier, fit_sigmoids
+from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.coding.smoothing import check_positive_or_auto
-from bovw.memory import require_memory
+from bovw.memory import available_memory, require_memory
 from bovw.validation import check_choice, check_real
+
+# The kernel matrix of this many rows takes 2.7 GB with its factor, and time grows as their cube.
+KERNEL_LIMIT = 15_000
+
+log = logging.getLogger(__name__)
 
 
 class KDA(ScoreClassifier):
@@ -40,13 +53,20 @@ class KDA(ScoreClassifier):
         sample, the best mean average precision.
     rho : float, optional
         ρ of "chi2_rbf". By default ρ² is 1 / (the mean training distance).
+    solver : "auto", "dual" or "primal"
+        "dual" factors the kernel matrix. "primal" iterates on the signatures instead, and holds out
+        a fifth of them in place of leave-one-out. It serves the linear kernel, and replaces
+        "chi2_rbf" by a feature map of the additive χ² kernel. "auto" takes it for more than 15,000
+        samples, or if the kernel matrix does not fit in memory.
 
     Attributes
     ----------
     delta_, rho_ : float
         The values in use.
+    solver_ : "dual" or "primal"
     coef_ : (n_classes, D) array
-        With the linear kernel, scores are ``X @ coef_.T + intercept_``.
+        With the linear kernel, scores are ``X @ coef_.T + intercept_``. The primal solver has
+        them for χ² too, where they multiply the 3 D mapped features.
     dual_coef_ : (n_classes, n) array
         With any other, they are ``kernel(X, signatures_) @ dual_coef_.T + intercept_``.
     thresholds_ : (n_labels,) array
@@ -55,17 +75,23 @@ class KDA(ScoreClassifier):
     """
 
     def __init__(
-        self, kernel: str = "linear", delta: float | str = "auto", rho: float | None = None
+        self,
+        kernel: str = "linear",
+        delta: float | str = "auto",
+        rho: float | None = None,
+        solver: str = "auto",
     ) -> None:
         self.kernel = kernel
         self.delta = delta
         self.rho = rho
+        self.solver = solver
 
     def check_params(self) -> None:
         check_choice("kernel", self.kernel, (*KERNELS, "precomputed"))
         check_positive_or_auto("delta", self.delta)
         if self.rho is not None:
             check_real("rho", self.rho, above=True)
+        check_choice("solver", self.solver, ("auto", "dual", "primal"))
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, label_names: Sequence[str] | None = None
@@ -81,6 +107,30 @@ class KDA(ScoreClassifier):
         X = self._signatures(X, reset=True)
         n = X.shape[0]
         targets, groups = as_targets(y, n, label_names), as_groups(groups, n)
+        if not self._goes_primal([self.kernel], n, kernel_bytes(n)):
+            return self._fit_dual(X, targets, groups)
+        self.rho_ = self.rho
+        if self.kernel == "chi2_rbf" and self.rho is None:
+            self.rho_ = kernels.default_rho(kernels.chi2_distances(X[rho_rows(n)]))
+        mapped = (feature_map(X[rows], self.kernel, self.rho_) for rows in row_tiles(X.shape))
+        with nullcontext(in_memory(X)) if self.kernel == "linear" else spooled(mapped) as features:
+            return self._fit_primal(features, targets, groups)
+
+    def _goes_primal(self, in_use: Collection[str], n: int, dual_bytes: int) -> bool:
+        """Whether `n` rows under the kernels `in_use` are solved in the primal. If so, log it."""
+        unmapped = sorted(set(in_use) - MAP_WIDTHS.keys())
+        if self.solver == "primal" and unmapped:
+            raise ValueError(f"the primal solver takes linear or chi2_rbf, not {unmapped[0]}")
+        is_large = n > KERNEL_LIMIT or dual_bytes > available_memory()
+        if self.solver == "dual" or unmapped or (self.solver == "auto" and not is_large):
+            return False
+        cause = "are too many for a kernel matrix" if is_large else "to learn from"
+        mapped = ", with a feature map of the additive chi-squared kernel" * ("chi2_rbf" in in_use)
+        log.info(f"{n:,} signatures {cause}: solving in the primal{mapped}")
+        return True
+
+    def _fit_dual(self, X: Any, targets: Targets, groups: np.ndarray) -> Self:
+        n = X.shape[0]
         require_memory(kernel_bytes(n), f"the kernel of {n:,} samples", "train on fewer")
         if self.kernel != "precomputed":
             kernel, self.rho_ = training_kernel(X, self.kernel, self.rho)
@@ -88,20 +138,32 @@ class KDA(ScoreClassifier):
             kernel = X
         else:
             raise ValueError(f"a precomputed kernel matrix must be square; got shape {X.shape}")
-
-        delta = None if self.delta == "auto" else float(self.delta)
-        found = fit_discriminant(kernel, targets, groups, delta)
-        self.delta_, self.intercept_, self.slope_ = found.delta, found.intercept, 1.0
-        if targets.multilabel:
-            self.slope_, self.thresholds_ = calibrate_labels(found, targets.members)
-            self.intercept_ = -self.thresholds_
+        found = fit_discriminant(kernel, targets, groups, self._given_delta())
         dual_coef = np.ascontiguousarray(found.coef.T)
         if self.kernel == "linear":
             self.coef_ = linear_weights(dual_coef, X)
         else:
             self.dual_coef_ = dual_coef
-            self.signatures_ = None if self.kernel == "precomputed" else X
-        self.classes_, self.multilabel_ = targets.classes, targets.multilabel
+            # A copy, or the model would change with the caller's array.
+            self.signatures_ = None if self.kernel == "precomputed" else X.copy()
+        return self._adopt(found, targets, "dual")
+
+    def _fit_primal(self, features: Chunked, targets: Targets, groups: np.ndarray) -> Self:
+        found = fit_primal(features, targets, groups, self._given_delta())
+        self.coef_ = np.ascontiguousarray(found.coef.T, dtype=np.float32)
+        self.n_features_in_ = features.width // MAP_WIDTHS[self.kernel]
+        return self._adopt(found, targets, "primal")
+
+    def _given_delta(self) -> float | None:
+        return None if self.delta == "auto" else float(self.delta)
+
+    def _adopt(self, found: Discriminant, targets: Targets, solver: str) -> Self:
+        self.delta_, self.intercept_, self.slope_ = found.delta, found.intercept, 1.0
+        if targets.multilabel:
+            with one_blas_thread():
+                self.slope_, self.thresholds_ = fit_sigmoids(found.held_out, found.members)
+            self.intercept_ = -self.thresholds_
+        self.classes_, self.multilabel_, self.solver_ = targets.classes, targets.multilabel, solver
         return self
 
     def _signatures(self, X: Any, reset: bool) -> Any:
@@ -115,6 +177,11 @@ class KDA(ScoreClassifier):
         X = self._signatures(X, reset=False)
         if self.kernel == "linear":
             return kernels.linear(X, self.coef_) + self.intercept_
+        if hasattr(self, "coef_"):
+            mapped = (feature_map(X[rows], self.kernel, self.rho_) for rows in row_tiles(X.shape))
+            return (
+                np.vstack([kernels.linear(part, self.coef_) for part in mapped]) + self.intercept_
+            )
         if self.kernel != "precomputed":
             X = cross_kernel(X, self.signatures_, self.kernel, self.rho_)
         return dual_scores(X, self.dual_coef_) + self.intercept_

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from bovw import __version__
+from bovw.io.images import Flipped
 from bovw.io.store import files
 from bovw.io.survey import file_digest, find_unreadable
 from bovw.runtime import parallel_map
@@ -29,6 +30,7 @@ class Job:
     folder: Path
     model: str
     skip_unreadable: bool
+    mirrored: bool = False
     version: str = __version__
 
 
@@ -67,13 +69,14 @@ def encode_chunk(model: Any, job: Job, paths: list[str]) -> Outcome:
 
 def _encode_chunk(model: Any, job: Job, paths: list[str]) -> Outcome:
     stamps = [_stamp(path) for path in paths]
-    content = json.dumps([job.version, job.model, paths, parallel_map(file_digest, paths)])
+    digests = parallel_map(file_digest, paths)
+    content = json.dumps([job.version, job.model, job.mirrored, paths, digests])
     name = hashlib.sha256(content.encode()).hexdigest()[: files.NAME_LENGTH]
     record = files.whole_record(job.folder, name)
     if record is not None and _would_skip_again(job, record["skipped"]):
         return Outcome(name, record, reused=True)
 
-    signatures, skipped = _transform(model, paths, job.skip_unreadable)
+    signatures, skipped = _transform(model, paths, job)
     for path, stamp in zip(paths, stamps, strict=True):
         if _stamp(path) != stamp:
             raise OSError(f"{path} changed while it was being encoded; run again to resume")
@@ -97,21 +100,25 @@ def _would_skip_again(job: Job, skipped: dict[str, str]) -> bool:
     return not skipped or (job.skip_unreadable and find_unreadable(list(skipped)) == skipped)
 
 
-def _transform(model: Any, paths: list[str], skip_unreadable: bool) -> tuple[Any, dict[str, str]]:
+def _transform(model: Any, paths: list[str], job: Job) -> tuple[Any, dict[str, str]]:
     """The signatures and the skipped files. Files are tried singly only after a failure."""
+
+    def encode(some: list[str]) -> Any:
+        return signatures_of(model, list(map(Flipped, some)) if job.mirrored else some)
+
     try:
-        return signatures_of(model, paths), {}
+        return encode(paths), {}
     except (ValueError, OSError) as error:
         if not (skipped := find_unreadable(paths)):
             raise
-        if not skip_unreadable:
+        if not job.skip_unreadable:
             path, cause = next(iter(skipped.items()))
             raise ValueError(
                 f"cannot read {path}: {cause}; finished chunks are kept, and --on-error skip "
                 "leaves such files out"
             ) from error
     kept = [path for path in paths if path not in skipped]
-    return signatures_of(model, kept) if kept else None, skipped
+    return encode(kept) if kept else None, skipped
 
 
 def signatures_of(model: Any, items: Any) -> Any:

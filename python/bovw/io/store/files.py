@@ -8,7 +8,7 @@ manifest lists the chunks, and is replaced in one step when all are there.
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +125,13 @@ def whole_record(folder: Path, name: str) -> dict[str, Any] | None:
     files = [name + suffix for suffix in _SUFFIXES.get(str(record.get("layout")), ())]
     digests = {file: file_digest(folder / STORE_CHUNKS / file) for file in files}
     return record if digests == record["sha256"] else None
+
+
+def recorded_paths(folder: Path) -> Iterator[str]:
+    """The files of all readable chunks, also of those that an unfinished run has written."""
+    for path in (folder / STORE_CHUNKS).glob("*.json"):
+        with suppress(ValueError):
+            yield from read_record(folder, path.stem)["paths"]
 
 
 def read_signatures(folder: Path, name: str, layout: str, shape: tuple[int, int]) -> Any:

@@ -1,7 +1,7 @@
 """A store as its users see it."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -159,6 +159,10 @@ class SignatureStore:
         ]
         similarities, rows = (np.vstack(part) for part in zip(*found, strict=True))
         return Matches(self._paths_at(rows), similarities, rows)
+
+    def _readers(self) -> list[tuple[int, Callable[[], Any]]]:
+        """For each chunk, its number of rows and a function that reads their signatures."""
+        return [(r.stop - r.start, partial(self._signatures, name, r)) for name, r in self._spans()]
 
     def _scan(self) -> Iterator[Any]:
         with step("Searching", len(self)) as advance:

@@ -33,8 +33,9 @@ def write_store(
     on_error: str,
     scheduler: Any,
     chunk_size: int | None,
+    mirrored: bool = False,
 ) -> None:
-    """See `SignatureStore.encode`."""
+    """See `SignatureStore.encode`. With `mirrored`, the images are encoded flipped."""
     check_choice("on_error", on_error, ("stop", "skip"))
     _check_encodes(model)
     if chunk_size is None:
@@ -42,7 +43,7 @@ def write_store(
     check_integer("chunk_size", chunk_size)
     if scheduler is not None:
         from bovw.io.store.cluster import encode_on_cluster
-    job = Job(Path(_absolute(folder)), fingerprint(model), skip_unreadable=on_error == "skip")
+    job = Job(Path(_absolute(folder)), fingerprint(model), on_error == "skip", mirrored)
     if isinstance(data, str | os.PathLike) and Path(data).resolve() == folder.resolve():
         raise ValueError(f"{folder} cannot be both the data and the store")
     paths = _listing(data, images, keep_missing=job.skip_unreadable)
@@ -60,6 +61,28 @@ def write_store(
         content = _collect(outcomes, total, is_remote=scheduler is not None)
     files.write_manifest(folder, job.model, **content)
     files.remove_unused(folder, {entry["name"] for entry in content["chunks"]})
+
+
+def check_replaceable(folder: Path, items: Any) -> None:
+    """Refuse unless `folder` can be the store of `items` and lose no existing file's signature."""
+    wanted = set(map(_absolute, _listing(items, None, keep_missing=False)()))
+    _check_is_ours(folder)
+    for path in files.recorded_paths(folder):
+        if path not in wanted and Path(path).exists():
+            raise ValueError(
+                f"the store {folder} also holds other files, such as {path}, which it would lose; "
+                "use another folder, or drop them first by encoding this data into it"
+            )
+
+
+def _check_is_ours(folder: Path) -> None:
+    is_free = not folder.exists() or (
+        folder.is_dir() and all(is_partial(path.name) for path in folder.iterdir())
+    )
+    if not (is_free or (folder / STORE_MANIFEST).is_file()):
+        raise FileExistsError(
+            f"{folder} exists and is not a signature store; choose a new or empty folder"
+        )
 
 
 def _check_encodes(model: Any) -> None:
@@ -94,14 +117,9 @@ def _absolute(path: AnyPath) -> str:
 
 def _claim(folder: Path, model: Any, model_fingerprint: str) -> None:
     """Make sure that `folder` is this model's store. Anything else in its place is left alone."""
+    _check_is_ours(folder)
     if (folder / STORE_MANIFEST).is_file():
         files.check_model(folder, files.read_manifest(folder), model_fingerprint)
-    elif folder.exists() and not (
-        folder.is_dir() and all(is_partial(path.name) for path in folder.iterdir())
-    ):
-        raise FileExistsError(
-            f"{folder} exists and is not a signature store; choose a new or empty folder"
-        )
     else:
         folder.mkdir(parents=True, exist_ok=True)
         files.write_manifest(folder, model_fingerprint)

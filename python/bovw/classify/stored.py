@@ -1,0 +1,96 @@
+"""Training signatures kept in a user's store, so that the next run need not encode them again."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from bovw.classify.channel import Channel
+from bovw.classify.chunked import Chunked
+from bovw.encoder import Encoder, fit_encoders
+from bovw.io.folders import STORE_MODEL
+from bovw.io.models import fingerprint, load
+from bovw.io.store import SignatureStore
+from bovw.io.store.encoding import default_chunk_size
+from bovw.io.store.writer import check_replaceable, write_store
+
+log = logging.getLogger(__name__)
+
+
+class TrainingStores:
+    """A store for each channel's signatures of `paths`, and one more for those of `mirrored`.
+
+    The first channel's is `folder` itself, and the others lie inside it. A channel takes over the
+    fitted encoder of its store, or else is fitted here. With `any_seed`, its seed may differ.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        channels: list[Channel],
+        paths: Sequence[Any],
+        mirrored: Sequence[Any],
+        any_seed: bool,
+    ) -> None:
+        folders = [folder, *(folder / f"channel-{n + 1}" for n in range(1, len(channels)))]
+        models, unfitted = [], []
+        for place, channel in zip(folders, channels, strict=True):
+            check_replaceable(place, paths)
+            if (place / STORE_MODEL).is_file():
+                models.append(load(place / STORE_MODEL))
+                channel.encoder = _encoder_of(models[-1], channel.encoder, any_seed, place)
+            else:
+                fingerprint(channel.encoder)  # fails now if it could not be stored
+                models.append(channel.encoder)
+                unfitted.append(channel.encoder)
+        fit_encoders(unfitted, paths)
+
+        # With one chunk size, the channels' stores are cut at the same rows.
+        size = default_chunk_size(sum(model.n_features_out_ for model in models))
+        write = partial(write_store, images=None, on_error="stop", scheduler=None, chunk_size=size)
+        self._sides: list[list[SignatureStore]] = []
+        for name, files in (("", paths), ("mirrored", mirrored))[: 1 + bool(mirrored)]:
+            for place, model in zip(folders, models, strict=True):
+                write(model, files, place / name, mirrored=bool(name))
+            self._sides.append([SignatureStore(place / name) for place in folders])
+
+    def read(self) -> list[Any]:
+        """Each channel's signatures, whole."""
+        return [_stacked([s.read() for s in stores]) for stores in zip(*self._sides, strict=True)]
+
+    def chunks(self) -> Iterator[list[Any]]:
+        """Each channel's signatures, a chunk at a time."""
+        for stores in self._sides:
+            for readers in zip(*(store._readers() for store in stores), strict=True):
+                yield [read() for _, read in readers]
+
+    def first_channel(self) -> Chunked:
+        firsts = [stores[0] for stores in self._sides]
+        return Chunked([pair for store in firsts for pair in store._readers()], firsts[0].shape[1])
+
+
+def _encoder_of(model: Any, wanted: Encoder, any_seed: bool, folder: Path) -> Encoder:
+    """The fitted encoder of a store's model, which must have the settings of `wanted`."""
+    channels = getattr(model, "channels_", [])
+    encoder = channels[0].encoder if len(channels) == 1 else model
+    if isinstance(encoder, Encoder):
+        if any_seed:
+            wanted = clone(wanted).set_params(random_state=encoder.random_state)
+        if fingerprint(clone(encoder)) == fingerprint(clone(wanted)):
+            log.info(f"Using the vocabulary of the store {folder}")
+            return encoder
+    raise ValueError(
+        f"the store {folder} was not made by one encoder with these settings and this seed; "
+        "use the recipe and seed that made it, or another folder"
+    )
+
+
+def _stacked(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
