@@ -47,6 +47,7 @@ def kda_distances(
     fitted = members.T @ regress(kernel, responses, delta, kernel) / sizes
     left_out = members.T @ leave_out(kernel, responses, delta, np.arange(len(labels))) / sizes
     scale = np.clip(np.sum(left_out * fitted) / np.sum(fitted**2), 0.01, 1)
-    trust = (sizes - 1) / (sizes - 1 + half_trust)
+    agrees = np.sum(left_out * fitted, axis=1, keepdims=True) > 0
+    trust = agrees * (sizes - 1) / (sizes - 1 + half_trust)
     means = trust * left_out + (1 - trust) * scale * fitted
     return ((regress(kernel, responses, delta, new_rows)[:, None] - means) ** 2).sum(axis=2)
