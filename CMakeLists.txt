@@ -47,6 +47,7 @@ foreach(level IN LISTS BOVW_LEVELS)
   target_include_directories(kernels_${level} SYSTEM PRIVATE cpp/third_party/eigen)
   target_compile_definitions(kernels_${level} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
   target_compile_options(kernels_${level} PRIVATE ${flags_${level}} ${vector_flags})
+  target_precompile_headers(kernels_${level} PRIVATE <Eigen/Core>)
   target_link_libraries(kernels_${level} PUBLIC Threads::Threads
                         $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 
 import bovw
 
@@ -29,6 +30,7 @@ class Corpus:
         return _sample(self.folder, n, color)
 
     def words(self, n_words: int, color: str = "grey") -> np.ndarray:
+        """k-means words, kept in .benchmarks/ for the next run."""
         return _words(self.folder, n_words, color)
 
 
@@ -67,6 +69,7 @@ def _sample(folder: Path, n: int, color: str) -> np.ndarray:
 
 
 @cache
+@Memory(Path(__file__).parents[1] / ".benchmarks", verbose=0).cache
 def _words(folder: Path, n_words: int, color: str) -> np.ndarray:
     sample = _sample(folder, max(100_000, min(25 * n_words, 400_000)), color)
     return bovw.KMeans(n_words, max_iter=10, random_state=0).fit(sample).words_

@@ -29,14 +29,18 @@ class Race:
     goal: float | None = None
     threads: int = 1
     note: str = ""
+    peer_units: float | None = None  # if the peers are too slow to do as many
+
+    def ratio(self, ours: float, peer: float) -> float:
+        return peer / (self.peer_units or self.units) / (ours / self.units)
 
 
 Setup = Callable[[Corpus], Race]
 _setups: dict[str, Setup] = {}
 
 
-def race(name: str, **arguments: object) -> Callable[[Callable[..., Race]], Callable[..., Race]]:
-    """Register ``setup(corpus, **arguments)``. Names that begin with "breadth" run on request."""
+def race(name: str, /, **arguments: object) -> Callable[[Callable[..., Race]], Callable[..., Race]]:
+    """Register ``setup(corpus, **arguments)``. "breadth ..." and "deep ..." run on request."""
 
     def register(setup: Callable[..., Race]) -> Callable[..., Race]:
         _setups[name] = partial(setup, **arguments)

@@ -20,7 +20,7 @@ def duration(seconds: float) -> str:
 
 def main(
     folder: Path,
-    only: Annotated[str, typer.Option(help="Races whose name matches this.")] = "^(?!breadth)",
+    only: Annotated[str, typer.Option(help="Races whose name matches this.")] = "^(?!breadth|deep)",
     cpu_time: Annotated[bool, typer.Option(help="Count CPU time, on a busy machine.")] = False,
 ) -> None:
     """Exit with 1 if a ratio is under its target."""
@@ -36,13 +36,13 @@ def main(
             times = best_times({"bovw": race.ours, **race.peers}, clock=clock)
         ours = times.pop("bovw")
         peer = min(times, key=times.__getitem__)
-        ratio = times[peer] / ours
+        ratio = race.ratio(ours, times[peer])
         missed |= ratio < race.target
         cells = (
             name,
             race.unit,
             duration(ours / race.units),
-            f"{peer} {duration(times[peer] / race.units)}",
+            f"{peer} {duration(ratio * ours / race.units)}",
             f"{ratio:.3g}x" + (" MISSED" if ratio < race.target else ""),
             f"{race.target:.3g}x",
             f"{race.goal:.3g}x" if race.goal else "",

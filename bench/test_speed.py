@@ -1,4 +1,4 @@
-"""The races under pytest-benchmark: ``pytest bench --data=FOLDER -k "not breadth"``."""
+"""Under pytest-benchmark: ``pytest bench --data=FOLDER -k "not breadth and not deep"``."""
 
 import pytest
 
@@ -13,7 +13,7 @@ def test_ratio_to_fastest_peer_meets_target(name, corpus, benchmark):
     with equal_threads(race.threads):
         peers = best_times(race.peers)
         benchmark.pedantic(race.ours, rounds=5)
-    ratio = min(peers.values()) / benchmark.stats["min"]
+    ratio = race.ratio(benchmark.stats["min"], min(peers.values()))
     benchmark.extra_info.update(peers=peers, ratio=ratio, target=race.target)
     print(f"{name}: {ratio:.3g}x the fastest peer; the target is {race.target:.3g}x")
     assert ratio >= race.target
