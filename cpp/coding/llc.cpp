@@ -3,9 +3,10 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "coding/lars.hpp"
 #include "coding/local.hpp"
+#include "coding/simplex.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/simd.hpp"
 
 namespace bovw {
 namespace {
@@ -22,67 +23,6 @@ void find_offsets(const WordTable& table, const float* x, WordIds ids, Eigen::Ma
     for (Index d = 0; d < table.dim(); ++d) column[d] = static_cast<double>(word[d]) - x[d];
   }
 }
-
-struct GramWords {
-  const Eigen::MatrixXf& dots;
-
-  void gram(WordId id, WordIds others, float* out) const {
-    for (const WordId other : others) *out++ = dots(other, id);
-  }
-  void correlate(WordIds ids, const float* weights, WordIds others, float* out) const {
-    for (const WordId other : others) {
-      float sum = 0;
-      for (std::size_t i = 0; i < ids.size(); ++i) sum += weights[i] * dots(ids[i], other);
-      *out++ = sum;
-    }
-  }
-};
-
-class SimplexSolver {
- public:
-  // `code` comes in holding the squared distances.
-  void solve(const WordTable& table, WordIds ids, float* code) {
-    const Index l = std::ssize(ids);
-    if (code[0] < std::numeric_limits<float>::min()) {
-      std::fill_n(code, l, 0.0f);
-      code[0] = 1;
-      return;
-    }
-    // The vectors (z_k / max |z|, 1), scaled to unit length, so that the nearest word enters first.
-    // Their products come from distances alone: 2 z_i . z_j = |z_i|^2 + |z_j|^2 - |w_i - w_j|^2.
-    const float unit = 1 / code[l - 1];
-    scales_.resize(l);
-    between_.resize(l + 3);
-    dots_.resize(l, l);
-    for (Index i = 0; i < l; ++i) scales_[i] = 1 / std::sqrt(code[i] * unit + 1);
-    for (Index i = 0; i < l; ++i) {
-      table.squared_distances(table[ids[i]], ids.first(i), between_.data());
-      dots_(i, i) = 1;
-      for (Index j = 0; j < i; ++j) {
-        const float product = (code[i] + code[j] - between_[j]) * unit / 2 + 1;
-        dots_(i, j) = dots_(j, i) = product * scales_[i] * scales_[j];
-      }
-    }
-    ranks_.resize(l);
-    std::iota(ranks_.begin(), ranks_.end(), 0);
-    lars_.clear();
-    lars_.solve(GramWords{dots_}, ranks_, scales_.data(), 0, 3e-7f);
-
-    std::fill_n(code, l, 0.0f);
-    float total = 0;
-    for (std::size_t i = 0; i < lars_.active().size(); ++i) {
-      const WordId rank = lars_.active()[i];
-      total += code[rank] = lars_.coefficients()[i] * scales_[rank];
-    }
-    for (Index i = 0; i < l; ++i) code[i] = total > 0 ? code[i] / total : i == 0;
-  }
-
- private:
-  Buffer<float> scales_, between_;
-  Eigen::MatrixXf dots_;
-  std::vector<WordId> ranks_;
-  Lars lars_;
-};
 
 class AffineSolver {
  public:
@@ -112,13 +52,11 @@ class Llc final : public LocalCoder {
 
  private:
   void weigh(ConstMatrix x, Rows<const WordId> words, Matrix values) const override {
-    thread_local SimplexSolver simplex;
+    if (variant_ == LlcVariant::kSimplex) return solve_on_simplex(table(), words, values);
     thread_local AffineSolver affine;
     for (Index i = 0; i < x.rows; ++i) {
-      const WordIds ids(words[i], words.cols);
       if (words.cols > 64) check_interrupt();
-      variant_ == LlcVariant::kSimplex ? simplex.solve(table(), ids, values[i])
-                                       : affine.solve(table(), x[i], ids, values[i]);
+      affine.solve(table(), x[i], WordIds(words[i], words.cols), values[i]);
     }
     if (variant_ == LlcVariant::kClipped) matrix(values) = matrix(values).cwiseMax(0);
   }

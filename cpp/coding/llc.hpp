@@ -3,8 +3,7 @@
 //     minimise  |x - sum_k a_k w_k|^2   subject to  sum_k a_k = 1  (and a >= 0 on the simplex).
 //
 // With z_k = w_k - x the objective is a' C a, C = Z Z'. Without the sign constraint, a is C^-1 1
-// scaled to sum to 1. With it, a is likewise the scaled solution of min |Z' b|^2 + (1 - sum b)^2
-// over b >= 0, a non-negative least squares problem, which is where the LARS path ends.
+// scaled to sum to 1. With it, see simplex.hpp.
 #pragma once
 
 #include "coding/coder.hpp"

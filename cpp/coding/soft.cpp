@@ -6,6 +6,9 @@
 namespace bovw {
 namespace {
 
+// In an exponent, and so relative in a code.
+constexpr float kLargestError = 3e-4f;
+
 class SoftAssignment final : public Coder {
  public:
   SoftAssignment(ConstMatrix words, double sigma)
@@ -20,10 +23,14 @@ class SoftAssignment final : public Coder {
     // The extra cache line keeps the rows out of each other's cache sets.
     out.values.resize(descriptors.rows * (width + 16));
     out.dense = {out.values.data(), descriptors.rows, n_words(), width + 16};
-    words_.multiply(descriptors, out.dense);
+    std::vector<float> errors(descriptors.rows);
+    words_.multiply(descriptors, out.dense, errors.data());
     for (Index i = 0; i < descriptors.rows; ++i) {
       float* row = out.dense[i];
-      const Floats best = broadcast(words_.to_scores(row)), rate = broadcast(rate_);
+      const bool is_accurate = errors[i] * rate_ < kLargestError;
+      const Floats best =
+          broadcast(is_accurate ? words_.to_scores(row) : words_.exact_scores(descriptors[i], row));
+      const Floats rate = broadcast(rate_);
       Floats total = broadcast(0);
       for (Index k = 0; k < width; k += kLanes) {
         const Floats weights = power_of_two((load(row + k) - best) * rate);

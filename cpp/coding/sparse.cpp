@@ -10,15 +10,17 @@ namespace bovw {
 namespace {
 
 // Residuals are flatter than descriptors, so their screen pays for more axes.
-constexpr double kShare = 0.965;
+constexpr double kShare = 0.968;
 // Words brought in by one check, and how far under the threshold one may be and still come, as a
 // share of the worst violation.
-constexpr Index kBatch = 20;
+constexpr Index kBatch = 26;
 constexpr float kMargin = 0.5f;
 // A descriptor this close to the one before, relative to its own length, starts from that one's
 // code.
 // That saves checks unless the first brings in every word anyway. It shows only in the rounding.
 constexpr float kWarmDistance = 0.4f;
+// It also starts with the words that came within this share of the threshold.
+constexpr float kNearMiss = 0.07f;
 // On correlations, relative to |x| |w|. Float dot products are good to about 3e-7.
 constexpr float kTolerance = 4e-6f;
 
@@ -41,6 +43,7 @@ struct Strip {
   Lars lars;
   float tolerance = 0;
   Index checks = 0;
+  Buffer<WordId> near_misses;  // of the descriptor before
 };
 
 // Codes the tiles of one thread.
@@ -60,6 +63,7 @@ class Solver {
   void update_residual(const Strip& strip, float* residual);
   bool improve(Strip& strip, const float* residual, Bounds& bounds, std::int16_t limit);
   float add_candidates(const float* residual, WordIds candidates);
+  WordIds keep_above(Index first, float least);
 
   const WordTable& table() const { return index_->table(); }
   TableWords table_words() { return {table(), spare_.data()}; }
@@ -115,7 +119,7 @@ void Solver::code_group(const WordList& list, std::span<const std::int32_t> rows
     n_live = 0;
     for (Index s = 0; s < residuals.rows; ++s) {
       Strip& strip = *live[s];
-      if (!improve(strip, residuals[s], bounds_[s], queries_.limit_for_dot(s, lambda_)))
+      if (!improve(strip, residuals[s], bounds_[s], queries_[s].limit_for_dot(lambda_)))
         finish(strip);
       if (!strip.rows.empty()) live[n_live++] = &strip;
     }
@@ -135,7 +139,9 @@ void Solver::begin(Strip& strip, const float* previous) {
   float* residual = spare_.data();
   update_residual(strip, residual);
   table().dots(residual, strip.lars.active(), correlations_.data());
-  strip.lars.solve(table_words(), {}, correlations_.data(), lambda_, strip.tolerance);
+  table().dots(residual, strip.near_misses, &correlations_[strip.lars.active().size()]);
+  strip.lars.solve(table_words(), strip.near_misses, correlations_.data(), lambda_,
+                   strip.tolerance);
 }
 
 void Solver::finish(Strip& strip) {
@@ -169,6 +175,17 @@ float Solver::add_candidates(const float* residual, WordIds candidates) {
   return highest - lambda_;
 }
 
+// Thins the working set, from `first` on, to the words whose correlation is above `least`.
+WordIds Solver::keep_above(Index first, float least) {
+  Index n = first;
+  for (Index j = first; j < n_working_; ++j) {
+    working_[n] = working_[j];
+    correlations_[n] = correlations_[j];
+    n += correlations_[j] > least;
+  }
+  return WordIds(&working_[first], n - first);
+}
+
 // Returns false if the code was optimal already.
 bool Solver::improve(Strip& strip, const float* residual, Bounds& bounds, std::int16_t limit) {
   const WordIds active = strip.lars.active();
@@ -180,30 +197,25 @@ bool Solver::improve(Strip& strip, const float* residual, Bounds& bounds, std::i
   // The likeliest violators first; all the others that the screen leaves only if none of those is
   // one.
   for (const WordId id : active) is_active_[id] = 1;
-  const std::int16_t first_limit = std::max(limit, bounds.limit_for(kBatch + k));
+  const std::int16_t first_limit = std::max(limit, bounds.limit_for(kBatch));
   float violation = add_candidates(residual, bounds.take_above(first_limit));
   if (violation <= strip.tolerance && limit < first_limit) {
     violation = add_candidates(residual, bounds.take_above(limit));
   }
   for (const WordId id : active) is_active_[id] = 0;
-  if (std::max(violation, drift) <= strip.tolerance) return false;
 
   // Each round lowers the objective, so only rounding can keep a code from settling.
-  if (++strip.checks > 2 * k + 50) return false;
+  if (std::max(violation, drift) <= strip.tolerance || ++strip.checks > 2 * k + 50) {
+    const WordIds near_misses = keep_above(k, lambda_ * (1 - kNearMiss));
+    strip.near_misses.assign(near_misses.begin(), near_misses.end());
+    return false;
+  }
   if (strip.checks % 8 == 0) {
     check_interrupt();
     strip.lars.refactor(table_words());
   }
-
-  Index n = k;
-  const float least = lambda_ - kMargin * violation;
-  for (Index j = k; j < n_working_; ++j) {
-    working_[n] = working_[j];
-    correlations_[n] = correlations_[j];
-    n += correlations_[j] > least;
-  }
-  strip.lars.solve(table_words(), WordIds(&working_[k], n - k), correlations_.data(), lambda_,
-                   strip.tolerance / 2);
+  strip.lars.solve(table_words(), keep_above(k, lambda_ - kMargin * violation),
+                   correlations_.data(), lambda_, strip.tolerance / 2);
   return true;
 }
 

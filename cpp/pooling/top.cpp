@@ -16,11 +16,7 @@ BOVW_INLINE void sink(float& held, float& value) {
   value = std::min(before, value);
 }
 
-BOVW_INLINE void sink(Floats& held, Floats& value) {
-  const Floats before = held;
-  held = before.max(value);
-  value = before.min(value);
-}
+BOVW_INLINE void sink(Floats& held, Floats& value) { order_pair(held, value); }
 
 }  // namespace
 

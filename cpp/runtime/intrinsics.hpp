@@ -157,6 +157,23 @@ BOVW_INLINE void store_sums(float* out, const Floats (&parts)[4]) {
 #error "bovw needs x86-64 or 64-bit Arm"
 #endif
 
+// For values that are not negative, which order as their bits do. With AVX2, twice as many units
+// compare integers as compare floats.
+#if defined(EIGEN_VECTORIZE_AVX2)
+BOVW_INLINE void order_pair(Floats& larger, Floats& smaller) {
+  const __m256i a = _mm256_castps_si256(_mm256_loadu_ps(larger.data()));
+  const __m256i b = _mm256_castps_si256(_mm256_loadu_ps(smaller.data()));
+  _mm256_storeu_ps(larger.data(), _mm256_castsi256_ps(_mm256_max_epi32(a, b)));
+  _mm256_storeu_ps(smaller.data(), _mm256_castsi256_ps(_mm256_min_epi32(a, b)));
+}
+#else
+BOVW_INLINE void order_pair(Floats& larger, Floats& smaller) {
+  const Floats before = larger;
+  larger = before.max(smaller);
+  smaller = before.min(smaller);
+}
+#endif
+
 // a > b ? then : otherwise, in each lane.
 BOVW_INLINE Floats where_above(const Floats& a, const Floats& b, const Floats& then,
                                const Floats& otherwise) {

@@ -10,7 +10,8 @@ constexpr int kPanel = 2 * kLanes;
 constexpr int kRows = 6;
 
 template <int Count>
-void multiply_panel(ConstMatrix rows, const float* panel, float* out, Index out_stride) {
+BOVW_INLINE void multiply_panel(const ConstMatrix& rows, const float* panel, float* out,
+                                Index out_stride) {
   Floats sums[Count][2];
   BOVW_UNROLL
   for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = broadcast(0);
@@ -30,6 +31,18 @@ void multiply_panel(ConstMatrix rows, const float* panel, float* out, Index out_
   }
 }
 
+// Count rows at a time, and then the rest at once.
+template <int Count>
+BOVW_INLINE void multiply_rows(ConstMatrix rows, const float* panel, float* out, Index out_stride) {
+  for (; rows.rows >= Count;
+       rows = rows.slice(Count, rows.rows - Count), out += Count * out_stride) {
+    multiply_panel<Count>(rows, panel, out, out_stride);
+  }
+  if constexpr (Count > 1) {
+    if (rows.rows > 0) multiply_rows<Count - 1>(rows, panel, out, out_stride);
+  }
+}
+
 }  // namespace
 
 PackedVectors::PackedVectors(ConstMatrix vectors) : size_(vectors.rows), dim_(vectors.cols) {
@@ -43,16 +56,10 @@ PackedVectors::PackedVectors(ConstMatrix vectors) : size_(vectors.rows), dim_(ve
 Index PackedVectors::padded_size() const { return round_up(size_, kPanel); }
 
 void PackedVectors::multiply(ConstMatrix rows, Matrix out) const {
-  static constexpr decltype(&multiply_panel<1>) kByCount[] = {multiply_panel<1>, multiply_panel<2>,
-                                                              multiply_panel<3>, multiply_panel<4>,
-                                                              multiply_panel<5>, multiply_panel<6>};
   require(rows.cols == dim_ && out.rows >= rows.rows && out.stride >= padded_size(),
           "matrix product: shapes do not match");
   for (Index k = 0; k < size_; k += kPanel) {
-    for (Index i = 0; i < rows.rows; i += kRows) {
-      const Index count = std::min<Index>(kRows, rows.rows - i);
-      kByCount[count - 1](rows.slice(i, count), panels_.data() + k * dim_, out[i] + k, out.stride);
-    }
+    multiply_rows<kRows>(rows, panels_.data() + k * dim_, out.data + k, out.stride);
   }
 }
 

@@ -30,10 +30,14 @@ BOVW_INLINE void store(float* to, const Floats& value) { Eigen::Map<Floats>{to} 
 BOVW_INLINE Floats broadcast(float value) { return Floats::Constant(value); }
 
 BOVW_INLINE float dot(const float* a, const float* b, Index n) {
-  Floats sums = broadcast(0);
+  Floats sums = broadcast(0), other_sums = broadcast(0);
   Index i = 0;
-  for (; i + kLanes <= n; i += kLanes) sums += load(a + i) * load(b + i);
-  float sum = sums.sum();
+  for (; i + 2 * kLanes <= n; i += 2 * kLanes) {
+    sums += load(a + i) * load(b + i);
+    other_sums += load(a + i + kLanes) * load(b + i + kLanes);
+  }
+  if (i + kLanes <= n) sums += load(a + i) * load(b + i), i += kLanes;
+  float sum = (sums + other_sums).sum();
   for (; i < n; ++i) sum += a[i] * b[i];
   return sum;
 }

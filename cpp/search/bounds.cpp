@@ -30,7 +30,7 @@ void Bounds::reset(WordIds ids, Index wanted) {
   const Index size = std::ssize(ids), padded = round_up(size, kBlock);
   if (std::ssize(values_) < padded) values_.resize(padded), taken_.resize(padded);
   std::fill(values_.begin() + size, values_.begin() + padded, kTaken);
-  n_groups_ = wanted <= 16 ? 32 : wanted <= 40 ? 64 : kMostGroups;
+  n_groups_ = wanted <= 26 ? 32 : wanted <= 52 ? 64 : kMostGroups;
   std::fill_n(group_maxima_, n_groups_, kTaken);
 }
 

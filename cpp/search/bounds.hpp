@@ -22,6 +22,8 @@ class Bounds {
   // A limit that at least `n` bounds exceed, and not many more.
   std::int16_t limit_for(Index n) const;
 
+  void take(Index place) { values_[place] = kTaken; }
+
   // The words not yet taken whose bounds exceed `limit`. Valid until the next call.
   std::span<WordId> take_above(std::int16_t limit);
 

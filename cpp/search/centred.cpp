@@ -1,5 +1,7 @@
 #include "search/centred.hpp"
 
+#include <numeric>
+
 #include "runtime/simd.hpp"
 
 namespace bovw {
@@ -26,17 +28,31 @@ ConstMatrix centre(ConstMatrix rows, std::span<const float> mean, Buffer<float>&
   return centred;
 }
 
-CentredWords::CentredWords(ConstMatrix words) : mean_(mean_of(words)) {
+CentredWords::CentredWords(ConstMatrix words)
+    : mean_(mean_of(words)), table_(words), all_(words.rows) {
+  std::iota(all_.begin(), all_.end(), 0);
   Buffer<float> spare;
   const ConstMatrix centred = centre(words, mean_, spare);
   packed_ = PackedVectors(centred);
   half_squares_.assign(padded_size(), kInfinity);
   for (Index k = 0; k < size(); ++k) half_squares_[k] = dot(centred[k], centred[k], dim()) / 2;
+  radius_ = std::sqrt(2 * array(half_squares_.data(), size()).maxCoeff());
 }
 
-void CentredWords::multiply(ConstMatrix x, Matrix out) const {
+void CentredWords::multiply(ConstMatrix x, Matrix out, float* errors) const {
   thread_local Buffer<float> spare;
-  packed_.multiply(centre(x, mean_, spare), out);
+  x = centre(x, mean_, spare);
+  packed_.multiply(x, out);
+  for (Index i = 0; i < x.rows; ++i) {
+    errors[i] = 3e-7f * radius_ * (radius_ / 2 + std::sqrt(dot(x[i], x[i], dim())));
+  }
+}
+
+float CentredWords::exact_scores(const float* x, float* row) const {
+  thread_local Buffer<float> spare;
+  table_.squared_distances(table_.pad({x, 1, dim()}, spare).data, all_, row);
+  std::fill(row + size(), row + padded_size(), -kInfinity);
+  return (array(row, size()) *= -0.5f).maxCoeff();
 }
 
 float CentredWords::to_scores(float* row) const {

@@ -34,13 +34,22 @@ void Clusters::find_parents(ConstMatrix x, std::int32_t* out) const {
   spare.resize(kChunk * width);
   for (Index first = 0; first < x.rows; first += kChunk) {
     const Matrix scores{spare.data(), std::min(kChunk, x.rows - first), width};
-    parents_.multiply(x.slice(first, scores.rows), scores);
+    float errors[kChunk];
+    parents_.multiply(x.slice(first, scores.rows), scores, errors);
     for (Index i = 0; i < scores.rows; ++i) {
-      const Floats best = broadcast(parents_.to_scores(scores[i]));
       Index parent = 0;
-      for (Index p = width - kLanes; p >= 0; p -= kLanes) {
-        const int lane = std::countr_one(bits_above(best, load(scores[i] + p)));
-        parent = lane < kLanes ? p + lane : parent;
+      const auto count_from = [&](float least) {
+        int count = 0;
+        for (Index p = width - kLanes; p >= 0; p -= kLanes) {
+          const std::uint32_t below = bits_above(broadcast(least), load(scores[i] + p));
+          const std::uint32_t near = below ^ ((1 << kLanes) - 1);
+          parent = near ? p + std::countr_zero(near) : parent;
+          count += (near != 0) + ((near & (near - 1)) != 0);
+        }
+        return count;
+      };
+      if (count_from(parents_.to_scores(scores[i]) - 4 * errors[i]) > 1) {
+        count_from(parents_.exact_scores(x[first + i], scores[i]));
       }
       out[first + i] = static_cast<std::int32_t>(std::min(parent, size() - 1));
     }

@@ -16,11 +16,13 @@ class Shortlist {
  public:
   void reset(Index l) {
     l_ = l;
-    keys_.assign(l, Key{0x7fffffff} << 32);
+    keys_.resize(l);
+    for (Key& key : keys_) key = Key{0x7fffffff} << 32;
   }
 
   void offer(const WordTable& table, const float* x, WordIds ids) {
     const Index n = std::ssize(ids);
+    if (n == 0) return;
     if (std::ssize(distances_) < n + 3) distances_.resize(n + 3), better_.resize(n + 3);
     table.squared_distances(x, ids, distances_.data());
     const Key worst = keys_.back();
@@ -69,45 +71,63 @@ struct Scratch {
   Shortlist shortlist;
 };
 
-void search_tile(const WordIndex& index, ConstMatrix x, Rows<WordId> words, Matrix distances) {
-  thread_local Scratch scratch;
-  auto& [padded, queries, groups, bounds, shortlist] = scratch;
-  const Index l = words.cols;
-  // Measuring comes in fours, and a few spare words give a tighter limit.
-  const Index n_first = l == 1 ? 1 : round_up(l + 1, 4) - 1;
-  x = index.table().pad(x, padded);
-  index.screen().for_distances(x, queries);
-  index.group(x, groups);
-  for (Index group = 0; group < groups.size(); ++group) {
-    for (auto rest = groups[group]; !rest.empty();) {
-      const auto rows = rest.first(std::min<std::size_t>(Screen::kRows, rest.size()));
-      rest = rest.subspan(rows.size());
-      index.screen().score(queries, rows, index.list(group), n_first, bounds);
-      for (std::size_t r = 0; r < rows.size(); ++r) {
-        const Index i = rows[r];
-        shortlist.reset(l);
-        const std::int16_t first_limit = bounds[r].limit_for(n_first);
-        shortlist.offer(index.table(), x[i], bounds[r].take_above(first_limit));
-        const std::int16_t limit = queries.limit_for_distance(i, shortlist.distance(l - 1));
-        if (limit < first_limit) shortlist.offer(index.table(), x[i], bounds[r].take_above(limit));
-        for (Index rank = 0; rank < l; ++rank) {
-          words[i][rank] = shortlist.word(rank);
-          distances[i][rank] = shortlist.distance(rank);
+// Calls finish(row, its descriptor, its query, its bounds, a shortlist) for each row of x.
+template <class Finish>
+void screen_rows(const WordIndex& index, ConstMatrix x, Index wanted, const Finish& finish) {
+  const Index size = index.tile_size();
+  parallel_for(ceil_div(x.rows, size), [&](Index t) {
+    thread_local Scratch scratch;
+    auto& [padded, queries, groups, bounds, shortlist] = scratch;
+    const Index first = t * size;
+    const ConstMatrix tile =
+        index.table().pad(x.slice(first, std::min(size, x.rows - first)), padded);
+    index.screen().for_distances(tile, queries);
+    index.group(tile, groups);
+    for (Index group = 0; group < groups.size(); ++group) {
+      for (auto rest = groups[group]; !rest.empty();) {
+        const auto rows = rest.first(std::min<std::size_t>(Screen::kRows, rest.size()));
+        rest = rest.subspan(rows.size());
+        index.screen().score(queries, rows, index.list(group), wanted, bounds);
+        for (std::size_t r = 0; r < rows.size(); ++r) {
+          finish(first + rows[r], tile[rows[r]], queries[rows[r]], bounds[r], shortlist);
         }
       }
     }
-  }
+  });
 }
 
 }  // namespace
 
 void find_nearest(const WordIndex& index, ConstMatrix x, Rows<WordId> words, Matrix distances) {
-  require(words.cols > 0 && words.cols <= index.list_size(), "more neighbours than words");
-  const Index tile = index.tile_size();
-  parallel_for(ceil_div(x.rows, tile), [&](Index t) {
-    const Index first = t * tile, n = std::min(tile, x.rows - first);
-    search_tile(index, x.slice(first, n), words.slice(first, n), distances.slice(first, n));
-  });
+  const Index l = words.cols;
+  require(l > 0 && l <= index.list_size(), "more neighbours than words");
+  // Spare words give a tighter limit, which matters only in a long list.
+  const Index n_first = l == 1 || index.list_size() <= 128 ? l : l + 2;
+  screen_rows(index, x, n_first,
+              [&](Index i, const float* row, const Query& query, Bounds& bounds, Shortlist& best) {
+                best.reset(l);
+                const std::int16_t first_limit = bounds.limit_for(n_first);
+                best.offer(index.table(), row, bounds.take_above(first_limit));
+                const std::int16_t limit = query.limit_for_distance(best.distance(l - 1));
+                if (limit < first_limit) best.offer(index.table(), row, bounds.take_above(limit));
+                for (Index rank = 0; rank < l; ++rank) {
+                  words[i][rank] = best.word(rank);
+                  distances[i][rank] = best.distance(rank);
+                }
+              });
+}
+
+void update_nearest(const WordIndex& index, ConstMatrix x, WordId* words, float* distances) {
+  screen_rows(index, x, 1,
+              [&](Index i, const float* row, const Query& query, Bounds& bounds, Shortlist& best) {
+                best.reset(1);
+                best.offer(index.table(), row, {words + i, 1});
+                bounds.take(words[i]);
+                best.offer(index.table(), row,
+                           bounds.take_above(query.limit_for_distance(best.distance(0))));
+                words[i] = best.word(0);
+                distances[i] = best.distance(0);
+              });
 }
 
 }  // namespace bovw

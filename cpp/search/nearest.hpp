@@ -11,4 +11,7 @@ namespace bovw {
 // Fills row i of `words` and `distances` (squared), nearest first. l is words.cols.
 void find_nearest(const WordIndex& index, ConstMatrix x, Rows<WordId> words, Matrix distances);
 
+// The same for l = 1, when `words` comes in holding good guesses. The index must have no clusters.
+void update_nearest(const WordIndex& index, ConstMatrix x, WordId* words, float* distances);
+
 }  // namespace bovw

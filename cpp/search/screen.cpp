@@ -16,7 +16,8 @@ namespace {
 constexpr float kFullScale = 32000;
 constexpr float kStep = 65536;
 constexpr float kLeastNorm = 1e-15f;
-constexpr Index kPackingTile = 256;
+// Rows rotated at once: few enough to stay in the first-level cache.
+constexpr Index kChunk = 24;
 
 // A vector loaded n places into this marks its last n lanes as padding.
 constexpr auto kCeilings = [] {
@@ -31,20 +32,6 @@ BOVW_INLINE std::int16_t to_short(float value) {
 }
 
 }  // namespace
-
-std::int16_t Queries::limit(const Scale& scale, float score, float size) const {
-  const float steps = (score - precision_ * size) * scale.units - slack_;
-  return steps > Bounds::kTaken ? static_cast<std::int16_t>(std::min(steps, 32767.0f))
-                                : Bounds::kTaken;
-}
-
-std::int16_t Queries::limit_for_distance(Index i, float distance) const {
-  return limit(scales_[i], (scales_[i].offset - distance) / 2, scales_[i].size + distance);
-}
-
-std::int16_t Queries::limit_for_dot(Index i, float dot) const {
-  return limit(scales_[i], dot - scales_[i].offset, scales_[i].size + std::abs(dot));
-}
 
 Screen::Screen(ConstMatrix words, Axes axes)
     : axes_(std::move(axes)),
@@ -62,8 +49,8 @@ Screen::Screen(ConstMatrix words, Axes axes)
   radius_ = std::max(std::sqrt(*std::max_element(squares.begin(), squares.end())), kLeastNorm);
 
   Buffer<float> centred, rotated;
-  for (Index first = 0; first < words.rows; first += kPackingTile) {
-    const Index count = std::min(kPackingTile, words.rows - first);
+  for (Index first = 0; first < words.rows; first += kChunk) {
+    const Index count = std::min(kChunk, words.rows - first);
     const ConstMatrix heads =
         rotate(centre(words.slice(first, count), axes_.mean, centred), rotated);
     for (Index k = first; k < first + count; ++k) {
@@ -99,25 +86,32 @@ void Screen::quantise(const float* head, float squared_norm, float bias, float s
 
 void Screen::prepare(ConstMatrix x, bool for_distances, Queries& out) const {
   require(x.cols == dim_, "descriptors and words differ in dimension");
-  if (for_distances) x = centre(x, axes_.mean, out.centred_);
-  const ConstMatrix heads = rotate(x, out.heads_);
   out.values_.resize(x.rows * width_);
-  out.scales_.resize(x.rows);
-  out.precision_ = precision_;
+  out.queries_.resize(x.rows);
   // Rounding moves a vector by at most sqrt(width) / 2, and the two are at most 1.12 and 1.42 full
   // scales long. Then come the float error of the rotation, and a step for each truncation.
-  out.slack_ = (1.3f * std::sqrt(static_cast<float>(width_)) + 2 * precision_ * kFullScale) *
-                   kFullScale / kStep +
-               3;
-  const float bias = for_distances ? radius_ : 0;
-  for (Index i = 0; i < x.rows; ++i) {
-    const float square = dot(x[i], x[i], dim_), norm = std::sqrt(square);
-    const float scale = kFullScale / std::max({norm, bias, kLeastNorm});
-    quantise(heads[i], square, bias, scale, &out.values_[i * width_]);
-    const float units = scale * (kFullScale / kStep / radius_);
-    out.scales_[i] = for_distances ? Queries::Scale{units, square, square}
-                                   : Queries::Scale{units, dot(x[i], axes_.mean.data(), dim_),
-                                                    norm * mean_norm_};
+  const float slack = (1.3f * std::sqrt(static_cast<float>(width_)) + 2 * precision_ * kFullScale) *
+                          kFullScale / kStep +
+                      3;
+  const float bias = for_distances ? radius_ : 0, word_units = kFullScale / kStep / radius_;
+  for (Index first = 0; first < x.rows; first += kChunk) {
+    ConstMatrix rows = x.slice(first, std::min(kChunk, x.rows - first));
+    if (for_distances) rows = centre(rows, axes_.mean, out.centred_);
+    const ConstMatrix heads = rotate(rows, out.heads_);
+    // Apart, these loops overlap the latencies of many rows.
+    float squares[kChunk], scales[kChunk];
+    for (Index i = 0; i < rows.rows; ++i) squares[i] = dot(rows[i], rows[i], dim_);
+    for (Index i = 0; i < rows.rows; ++i) {
+      const float norm = std::sqrt(squares[i]);
+      scales[i] = kFullScale / std::max(norm, std::max(bias, kLeastNorm));
+      const float units = scales[i] * word_units;
+      const float offset = for_distances ? squares[i] : dot(rows[i], axes_.mean.data(), dim_);
+      const float offset_error = precision_ * (for_distances ? squares[i] : norm * mean_norm_);
+      out.queries_[first + i] = {units, offset, slack + offset_error * units, precision_};
+    }
+    for (Index i = 0; i < rows.rows; ++i) {
+      quantise(heads[i], squares[i], bias, scales[i], &out.values_[(first + i) * width_]);
+    }
   }
 }
 
@@ -139,33 +133,27 @@ template <int Count>
 void Screen::score_rows(const std::int16_t* const* queries, const WordList& list,
                         Bounds* out) const {
   const Index size = std::ssize(list.ids), width = width_, group_mask = out->n_groups_ - 1;
-  // Interleaved, so that one pointer serves all the rows.
-  thread_local Buffer<std::int16_t> interleaved;
-  interleaved.resize(Count * width);
-  std::int16_t* const pairs = interleaved.data();
   std::int16_t* values[Count];
-  for (int r = 0; r < Count; ++r) {
-    values[r] = out[r].values_.data();
-    for (Index a = 0; a < width; a += 2) std::memcpy(pairs + a * Count + 2 * r, queries[r] + a, 4);
-  }
+  const std::int16_t* query_of[Count];
+  for (int r = 0; r < Count; ++r) values[r] = out[r].values_.data(), query_of[r] = queries[r];
 
   const std::int16_t* words = list.packed.data();
   for (Index first = 0; first < size; first += kShortLanes) {
     Ints sums[Count][2];
     BOVW_UNROLL
     for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = zero_ints();
-    const std::int16_t* pair = pairs;
+    Index axis = 0;
     do {
       const Shorts even = load(words), odd = load(words + kShortLanes);
       BOVW_UNROLL
       for (int r = 0; r < Count; ++r) {
-        const Shorts query = broadcast_pair(pair + 2 * r);
+        const Shorts query = broadcast_pair(query_of[r] + axis);
         sums[r][0] = multiply_add(sums[r][0], query, even);
         sums[r][1] = multiply_add(sums[r][1], query, odd);
       }
       words += 2 * kShortLanes;
-      pair += 2 * Count;
-    } while (pair != pairs + Count * width);
+      axis += 2;
+    } while (axis != width);
     const Shorts ceiling = load(kCeilings.data() + std::max<Index>(first + kShortLanes - size, 0));
     BOVW_UNROLL
     for (int r = 0; r < Count; ++r) {

@@ -11,6 +11,8 @@
 // screen rules out is truly out.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "search/axes.hpp"
@@ -24,28 +26,37 @@ struct WordList {
   Buffer<std::int16_t> packed;  // [block][pair of axes][even words, odd words][word][axis]
 };
 
+// What one vector's bounds mean. Each limit is exceeded by the bound of every word that qualifies.
+struct Query {
+  // Words at most this squared distance away, for a query made by Screen::for_distances.
+  std::int16_t limit_for_distance(float distance) const {
+    return limit((offset - distance) / 2, distance);
+  }
+  // Words with at least this dot product, for a query made by Screen::for_dots.
+  std::int16_t limit_for_dot(float dot) const { return limit(dot - offset, std::abs(dot)); }
+
+  std::int16_t limit(float score, float size) const {
+    const float steps = (score - precision * size) * units - slack;
+    return steps > Bounds::kTaken ? static_cast<std::int16_t>(std::min(steps, 32767.0f))
+                                  : Bounds::kTaken;
+  }
+
+  float units;      // integer steps per unit of score
+  float offset;     // |x - mean|^2, or x . mean
+  float slack;      // in steps, for all rounding but that of the argument
+  float precision;  // relative, of a float sum over the dimensions
+};
+
 // A tile of vectors, rotated and rounded.
 class Queries {
  public:
-  // The limit that a word's bound exceeds if its squared distance to query i is at most `distance`,
-  // or, for queries made by Screen::for_dots, if its dot product is at least `dot`.
-  std::int16_t limit_for_distance(Index i, float distance) const;
-  std::int16_t limit_for_dot(Index i, float dot) const;
+  const Query& operator[](Index i) const { return queries_[i]; }
 
  private:
   friend class Screen;
-  struct Scale {
-    float units;   // integer steps per unit of score
-    float offset;  // |x - mean|^2, or x . mean
-    float size;    // of the terms of `offset`, for its rounding error
-  };
-
-  std::int16_t limit(const Scale& scale, float score, float size) const;
 
   Buffer<std::int16_t> values_;
-  std::vector<Scale> scales_;
-  float slack_ = 0;
-  float precision_ = 0;
+  Buffer<Query> queries_;
   Buffer<float> centred_, heads_;
 };
 

@@ -12,32 +12,41 @@ void copy_padded(ConstMatrix from, Index stride, Buffer<float>& to) {
   for (Index i = 0; i < from.rows; ++i) std::copy_n(from[i], from.cols, to.data() + i * stride);
 }
 
-template <class Term>
-void sum_terms(const WordTable& table, const float* x, WordIds ids, float* out, Term term) {
-  const Index n = std::ssize(ids), stride = table.stride();
-  for (Index i = 0; i < n; i += 4) {
-    const float* words[4];
-    Floats sums[4], other_sums[4];  // two chains a word hide the latency of the adder
+template <int Count, class Term>
+BOVW_INLINE void sum_few(const WordTable& table, const float* x, const WordId* ids, float* out,
+                         Term term) {
+  const Index stride = table.stride();
+  const float* words[Count];
+  Floats sums[4], other_sums[4];  // two chains a word hide the latency of the adder
+  BOVW_UNROLL
+  for (int j = 0; j < 4; ++j) sums[j] = other_sums[j] = broadcast(0);
+  BOVW_UNROLL
+  for (int j = 0; j < Count; ++j) words[j] = table[ids[j]];
+  const auto add = [&](Floats(&to)[4], Index d) {
+    const Floats value = load(x + d);
     BOVW_UNROLL
-    for (int j = 0; j < 4; ++j) {
-      words[j] = table[ids[std::min(i + j, n - 1)]];
-      sums[j] = other_sums[j] = broadcast(0);
-    }
-    const auto add = [&](Floats(&to)[4], Index d) {
-      const Floats value = load(x + d);
-      BOVW_UNROLL
-      for (int j = 0; j < 4; ++j) to[j] += term(value, load(words[j] + d));
-    };
-    Index d = 0;
-    for (; d + kLanes < stride; d += 2 * kLanes) {
-      add(sums, d);
-      add(other_sums, d + kLanes);
-    }
-    if (d < stride) add(sums, d);
-    BOVW_UNROLL
-    for (int j = 0; j < 4; ++j) sums[j] += other_sums[j];
-    store_sums(out + i, sums);
+    for (int j = 0; j < Count; ++j) to[j] += term(value, load(words[j] + d));
+  };
+  Index d = 0;
+  for (; d + kLanes < stride; d += 2 * kLanes) {
+    add(sums, d);
+    add(other_sums, d + kLanes);
   }
+  if (d < stride) add(sums, d);
+  BOVW_UNROLL
+  for (int j = 0; j < Count; ++j) sums[j] += other_sums[j];
+  store_sums(out, sums);
+}
+
+template <class Term>
+BOVW_INLINE void sum_terms(const WordTable& table, const float* x, WordIds ids, float* out,
+                           Term term) {
+  const Index n = std::ssize(ids);
+  Index i = 0;
+  for (; i + 4 <= n; i += 4) sum_few<4>(table, x, &ids[i], out + i, term);
+  if (n - i == 1) sum_few<1>(table, x, &ids[i], out + i, term);
+  if (n - i == 2) sum_few<2>(table, x, &ids[i], out + i, term);
+  if (n - i == 3) sum_few<3>(table, x, &ids[i], out + i, term);
 }
 
 template <int Vectors>

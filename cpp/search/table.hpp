@@ -23,8 +23,8 @@ class WordTable {
   // `descriptors` with zeros up to stride(): themselves if they need none, else a copy in `spare`.
   ConstMatrix pad(ConstMatrix descriptors, Buffer<float>& spare) const;
 
-  // Both write `out` in fours, so it needs room for ids.size() + 3. A word's result does not depend
-  // on its place in `ids`, so equal words tie exactly.
+  // Both write `out` in fours, so it needs room for ids.size() rounded up. A word's result does not
+  // depend on its place in `ids`, so equal words tie exactly.
   void squared_distances(const float* x, WordIds ids, float* out) const;
   void dots(const float* x, WordIds ids, float* out) const;
 

@@ -14,6 +14,9 @@
 namespace bovw {
 namespace {
 
+// One neighbour, with a good guess at it, needs fewer axes than a search does.
+constexpr double kShare = 0.86;
+
 // The engine is the same everywhere; the standard's distributions are not.
 using Random = std::mt19937_64;
 
@@ -88,38 +91,62 @@ void seed_words(ConstMatrix pool, const Axes& axes, Random& random, Matrix words
   }
 }
 
-// Moves each word to the mean of its rows, and an unused word to a row that is served worst.
-void move_words(ConstMatrix x, const Assignment& assignment, Matrix words) {
-  Groups members;
-  members.sort(assignment.words, words.rows);
-  constexpr Index kWordsPerTask = 8;
-  parallel_for(ceil_div(words.rows, kWordsPerTask), [&](Index task) {
-    Eigen::ArrayXd sum(x.cols);
-    for (Index k = task * kWordsPerTask; k < std::min((task + 1) * kWordsPerTask, words.rows);
-         ++k) {
-      if (members[k].empty()) continue;
-      sum.setZero();
-      for (const Index row : members[k]) {
-        for (Index d = 0; d < x.cols; ++d) sum[d] += x[row][d];
-      }
-      array(words[k], x.cols) = (sum / static_cast<double>(members[k].size())).cast<float>();
-    }
-  });
+// The sum and count of each word's rows. After the first rounds few rows change their word, so only
+// those are visited; the sums are doubles, and do not drift.
+class Totals {
+ public:
+  Totals(Index n_words, Index dim) : sums_(n_words * dim, 0.0), counts_(n_words, 0) {}
 
-  std::vector<Index> unused, worst_rows;
-  std::vector<float> worst_distances;
+  void move_rows(ConstMatrix x, std::span<const WordId> from, std::span<const WordId> to) {
+    // A task owns a range of words, so each sum takes its rows in order at any thread count.
+    const Index n_tasks = thread_count(), n_words = std::ssize(counts_);
+    parallel_for(n_tasks, [&](Index task) {
+      const Index first = task * n_words / n_tasks, end = (task + 1) * n_words / n_tasks;
+      const auto add = [&](Index row, Index word, int sign) {
+        if (word < first || word >= end) return;
+        counts_[word] += sign;
+        double* sum = &sums_[word * x.cols];
+        for (Index d = 0; d < x.cols; ++d) sum[d] += sign * static_cast<double>(x[row][d]);
+      };
+      for (Index i = 0; i < x.rows; ++i) {
+        if (from[i] != to[i]) add(i, from[i], -1), add(i, to[i], 1);
+      }
+    });
+  }
+
+  Index count(Index word) const { return counts_[word]; }
+
+  void write_means(Matrix words) const {
+    for (Index k = 0; k < words.rows; ++k) {
+      if (counts_[k] == 0) continue;
+      const auto sum = array(&sums_[k * words.cols], words.cols);
+      array(words[k], words.cols) = (sum * (1 / static_cast<double>(counts_[k]))).cast<float>();
+    }
+  }
+
+ private:
+  std::vector<double> sums_;
+  std::vector<Index> counts_;
+};
+
+// Moves each unused word to a row that is served worst.
+void reuse_words(ConstMatrix x, const Assignment& assignment, const Totals& totals, Matrix words) {
+  std::vector<Index> unused;
   for (Index k = 0; k < words.rows; ++k) {
-    if (members[k].empty()) unused.push_back(k);
+    if (totals.count(k) == 0) unused.push_back(k);
   }
   if (unused.empty()) return;
   // One row from each word at most, so that no two unused words land on equal rows.
-  for (Index k = 0; k < words.rows; ++k) {
-    if (members[k].size() < 2) continue;
-    worst_rows.push_back(*std::ranges::max_element(
-        members[k], {}, [&](Index row) { return assignment.distances[row]; }));
-    worst_distances.push_back(assignment.distances[worst_rows.back()]);
+  std::vector<Index> worst_rows(words.rows);
+  std::vector<float> worst_distances(words.rows, 0.0f);
+  for (Index i = 0; i < x.rows; ++i) {
+    const WordId k = assignment.words[i];
+    if (totals.count(k) > 1 && assignment.distances[i] > worst_distances[k]) {
+      worst_rows[k] = i;
+      worst_distances[k] = assignment.distances[i];
+    }
   }
-  const auto chosen = largest(worst_distances, std::min(unused.size(), worst_rows.size()));
+  const auto chosen = largest(worst_distances, std::ssize(unused));
   for (std::size_t i = 0; i < chosen.size() && worst_distances[chosen[i]] > 0; ++i) {
     std::copy_n(x[worst_rows[chosen[i]]], x.cols, words[unused[i]]);
   }
@@ -145,16 +172,24 @@ KMeansResult kmeans(ConstMatrix x, Index n_words, Index max_rounds, std::uint64_
   KMeansResult result{std::vector<float>(n_words * x.cols)};
   const Matrix words{result.words.data(), n_words, x.cols};
   // Single rows are noisier than the means that they become, so the axes are found again for those.
-  Axes axes(pool.slice(0, n_words), 0.85);
+  Axes axes(pool.slice(0, n_words), 0.8);
   seed_words(pool, axes, random, words);
 
   Assignment assignment(x.rows);
+  Totals totals(n_words, x.cols);
   while (result.rounds < max_rounds) {
-    if (result.rounds == 1) axes = Axes(words, WordIndex::kShare);
+    if (result.rounds == 1) axes = Axes(words, kShare);
     const std::vector<WordId> before = assignment.words;
-    assignment.update(x, words, axes);
+    if (result.rounds == 0) {
+      assignment.update(x, words, axes);
+    } else {
+      update_nearest(WordIndex(words, axes), x, assignment.words.data(),
+                     assignment.distances.data());
+    }
     if (assignment.words == before) break;
-    move_words(x, assignment, words);
+    totals.move_rows(x, before, assignment.words);
+    totals.write_means(words);
+    reuse_words(x, assignment, totals, words);
     ++result.rounds;
   }
   return result;
