@@ -102,10 +102,12 @@ class Passes:
         """Each model's index and parts, in an order that shares work. The parts are then ready."""
         jobs = list(enumerate(map(parts_of, models)))
         wanted = {part.key: part for _, parts in jobs for part in parts}
-        for same_codes in grouped(jobs, lambda job: tuple(part.coding_key for part in job[1])):
-            coding_keys = dict.fromkeys(part.coding_key for part in same_codes[0][1])
-            self._drop_all_but({*coding_keys, *(part.coding_key for part in self.kept)})
-            for key in coding_keys:
+        stages = grouped(jobs, lambda job: tuple(part.coding_key for part in job[1]))
+        last_use = {part.coding_key: n for n, stage in enumerate(stages) for part in stage[0][1]}
+        for n, same_codes in enumerate(stages):
+            to_come = {key for key, last in last_use.items() if last >= n}
+            self._drop_all_but(to_come | {part.coding_key for part in self.kept})
+            for key in dict.fromkeys(part.coding_key for part in same_codes[0][1]):
                 self._code([part for part in wanted.values() if part.coding_key == key])
             for same in grouped(same_codes, lambda job: tuple(part.key for part in job[1])):
                 for same_kernels in grouped(same, lambda job: tuple(map(_matrix_key, job[1]))):

@@ -1,0 +1,1 @@
+"""The papers' accuracy tables: ``python -m bench.accuracy TABLE DATA``."""
