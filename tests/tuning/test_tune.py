@@ -62,6 +62,16 @@ def test_shared_work_scores_as_the_fitted_model_does(name):
     np.testing.assert_allclose(scores, expected, atol=2e-3 * np.abs(expected).max())
 
 
+def test_each_pooling_of_one_pass_gets_its_own_kernel():
+    start = bovw.ImageClassifier(encoder(output="csr"), random_state=0)
+    models = [with_settings(start, {"pooling": name}) for name in ("Max", "Avg", "Gamma")]
+    with closing(Passes(IMAGES)) as passes:
+        found = {index: passes.matrix(part) for index, (part,) in passes.visit(models)}
+    for index, model in enumerate(models):
+        signatures = model.fit(IMAGES, LABELS).transform(IMAGES).toarray()
+        np.testing.assert_allclose(found[index], signatures @ signatures.T, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ["channels", "svc", "geometric"])
 def test_the_default_search_gives_a_model_that_trains(name):
     tuning = bovw.tune(MODELS[name], IMAGES, LABELS)
