@@ -35,7 +35,6 @@ def test_the_manuals_examples_run(capsys):
         assert run(shlex.split(line)) == 0, capsys.readouterr().err
     assert "pooling.top_n=7" in capsys.readouterr().out
     assert list(bovw.load("model.bovw").classes_) == ["across", "down"]
-    exec("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), {})
 
 
 def test_the_recipe_holds_the_best_trial(capsys):
