@@ -37,10 +37,10 @@ class TrainingStores:
         mirrored: Sequence[Any],
         any_seed: bool,
     ) -> None:
+        check_replaceable(folder, paths)
         folders = [folder, *(folder / f"channel-{n + 1}" for n in range(1, len(channels)))]
         models, unfitted = [], []
         for place, channel in zip(folders, channels, strict=True):
-            check_replaceable(place, paths)
             if (place / STORE_MODEL).is_file():
                 models.append(load(place / STORE_MODEL))
                 channel.encoder = _encoder_of(models[-1], channel.encoder, any_seed, place)
