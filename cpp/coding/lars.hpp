@@ -10,6 +10,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "runtime/simd.hpp"
@@ -74,12 +75,20 @@ class Lars {
   void solve(const Words& words, WordIds others, const float* correlations, float lambda,
              float tolerance) {
     start(others, correlations, lambda);
+    const bool is_settled = std::all_of(gaps_.data(), gaps_.data() + inverse_.size(),
+                                        [&](float gap) { return std::abs(gap) < tolerance; });
     float t = 1;
     for (Index steps = 0; steps < 8 * n_ + 32; ++steps) {
       const Index k = inverse_.size();
-      inverse_.multiply(gaps_.data(), direction_.data());
-      float* rates = rates_.data();
-      words.correlate(active(), direction_.data(), WordIds(ids_.data() + k, n_ - k), rates + k);
+      // From a solution, nothing moves until the first word enters.
+      if (steps == 0 && is_settled) {
+        std::fill_n(direction_.data(), k, 0.0f);
+        std::fill_n(rates_.data() + k, n_ - k, 0.0f);
+      } else {
+        inverse_.multiply(gaps_.data(), direction_.data());
+        words.correlate(active(), direction_.data(), WordIds(ids_.data() + k, n_ - k),
+                        rates_.data() + k);
+      }
       const Bend bend = next_bend(t, tolerance);
       advance(bend.step);
       t -= bend.step;

@@ -30,7 +30,6 @@ struct TableWords {
 
   void gram(WordId id, WordIds others, float* out) const { table.dots(table[id], others, out); }
   void correlate(WordIds ids, const float* weights, WordIds others, float* out) const {
-    if (ids.empty()) return void(std::fill_n(out, others.size(), 0.0f));
     table.combine(nullptr, ids, weights, spare);
     table.dots(spare, others, out);
   }

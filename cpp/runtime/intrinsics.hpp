@@ -41,14 +41,26 @@ BOVW_INLINE Shorts broadcast_pair(const std::int16_t* pair) {
   return BOVW_X86(set1_epi32)(both);
 }
 
-// sum[i] + a[2i] b[2i] + a[2i + 1] b[2i + 1]
-BOVW_INLINE Ints multiply_add(Ints sum, Shorts a, Shorts b) {
-  sum = BOVW_X86(add_epi32)(sum, BOVW_X86(madd_epi16)(a, b));
+BOVW_INLINE Shorts in_order(Shorts sum) {
 #ifdef __GNUC__
   asm volatile("" : "+x"(sum));  // or GCC hoists all the products, and spills the sums
 #endif
   return sum;
 }
+
+// sum[i] + a[2i] b[2i] + a[2i + 1] b[2i + 1]
+BOVW_INLINE Ints multiply_add(Ints sum, Shorts a, Shorts b) {
+  return in_order(BOVW_X86(add_epi32)(sum, BOVW_X86(madd_epi16)(a, b)));
+}
+
+#if defined(EIGEN_VECTORIZE_AVX2)
+#define BOVW_BYTE_PRODUCTS
+// The same on bytes, signed in `a` and unsigned in `b`. The two products must sum to 16 bits; `sum`
+// wraps.
+BOVW_INLINE Shorts multiply_add_bytes(Shorts sum, Shorts a, Shorts b) {
+  return in_order(_mm256_add_epi16(sum, _mm256_maddubs_epi16(b, a)));
+}
+#endif
 
 // even[0] >> 16, odd[0] >> 16, even[1] >> 16 ...
 BOVW_INLINE Shorts interleave_high_halves(Ints even, Ints odd) {

@@ -5,6 +5,7 @@
 #include "runtime/parallel.hpp"
 #include "runtime/simd.hpp"
 #include "search/centred.hpp"
+#include "search/score.hpp"
 
 namespace bovw {
 namespace {
@@ -20,8 +21,12 @@ constexpr bool fills_vectors(Index n_axes) { return (n_axes + 2) % 8 == 0; }
 
 Axes::Axes(ConstMatrix words, double share) : mean(mean_of(words)) {
   const Index dim = words.cols;
-  // An axis costs 2 dim to rotate onto and K to score; scoring all dimensions costs K dim.
-  const Index most = std::min(kMostAxes, words.rows * dim * 3 / 4 / (words.rows + 2 * dim));
+  // Cheaper products pay for more axes.
+  const Index saving = has_byte_products() ? 2 : 1;
+  if (has_byte_products()) share = 1 - 0.65 * (1 - share);
+  // An axis costs K to score, and 2 dim (or twice that, beside bytes) to rotate onto.
+  const Index most =
+      std::min(kMostAxes, words.rows * dim * 3 / 4 / (words.rows + 2 * saving * dim));
   if (dim < 32 || most < 14) return;
 
   Eigen::MatrixXf sample(dim, std::min(words.rows, kSampledWords));

@@ -28,7 +28,7 @@ class Bounds {
   std::span<WordId> take_above(std::int16_t limit);
 
  private:
-  friend class Screen;
+  friend class WordList;
 
   WordIds ids_;
   Buffer<std::int16_t> values_;

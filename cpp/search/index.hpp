@@ -22,7 +22,7 @@ class WordIndex {
   const WordTable& table() const { return table_; }
   const Screen& screen() const { return screen_; }
   const WordList& list(Index group) const { return lists_[group]; }
-  Index list_size() const { return std::ssize(lists_[0].ids); }
+  Index list_size() const { return lists_[0].size(); }
 
   // Descriptors to search at once: more with clusters, so that the groups are not too small.
   Index tile_size() const { return clusters_ ? 1536 : 384; }

@@ -1,34 +1,53 @@
 #include "search/screen.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
-#include <cmath>
+#include <cstring>
 
-#include "runtime/intrinsics.hpp"
+#include "runtime/simd.hpp"
 #include "search/centred.hpp"
 
 namespace bovw {
 namespace {
 
-// Vectors are scaled to this length at most. With the bias, a product is then under 1.5 * 2^30, and
-// its top 16 bits are the bound.
-constexpr float kFullScale = 32000;
-constexpr float kStep = 65536;
+struct Range {
+  float entry;    // the largest magnitude of a rounded axis
+  float word;     // the greatest length of a word, before rounding
+  float product;  // the largest magnitude of a product
+  float step;     // of the product, per unit of a 16-bit score
+};
+constexpr Range kShortRange{32000, 32000, 32700.0f * 65536, 65536};
+constexpr Range kByteRange{126.5f, 190, 32700, 1};
+
+// Bytes resolve about 2% of the words' squared radius. That is too coarse if a few words lie far
+// out, if there are so few axes that neighbours are very near, or so many that all words are about
+// as far.
+constexpr float kWidestRadiusForBytes = 2;  // over the median
+constexpr Index kFewestByteAxes = 24;
+constexpr Index kMostByteAxes = 256;
+
 constexpr float kLeastNorm = 1e-15f;
 // Rows rotated at once: few enough to stay in the first-level cache.
 constexpr Index kChunk = 24;
+// Adding this leaves a float's rounded value in its lowest bits.
+constexpr float kRounder = 0x1.8p23f;
 
-// A vector loaded n places into this marks its last n lanes as padding.
-constexpr auto kCeilings = [] {
-  std::array<std::int16_t, 2 * kShortLanes> ceilings{};
-  for (int i = 0; i < 2 * kShortLanes; ++i) ceilings[i] = i < kShortLanes ? 32767 : Bounds::kTaken;
-  return ceilings;
-}();
+const Range& range_of(Precision precision) {
+  return precision == Precision::kBytes ? kByteRange : kShortRange;
+}
 
-BOVW_INLINE std::int16_t to_short(float value) {
-  // Adding 1.5 * 2^23 leaves the rounded value in the lowest bits.
-  return static_cast<std::int16_t>(std::bit_cast<std::int32_t>(value + 0x1.8p23f));
+BOVW_INLINE std::int32_t low_bits(float value) {
+  return std::bit_cast<std::int32_t>(value + kRounder);
+}
+
+// The length of what rounding `values` times `scale` leaves out. n is a multiple of the vector
+// width.
+BOVW_INLINE float rounding_error(const float* values, Index n, float scale) {
+  Floats squares = broadcast(0);
+  for (Index a = 0; a < n; a += kLanes) {
+    const Floats scaled = load(values + a) * scale;
+    squares += (scaled - ((scaled + kRounder) - kRounder)).square();
+  }
+  return std::sqrt(squares.sum());
 }
 
 }  // namespace
@@ -38,144 +57,158 @@ Screen::Screen(ConstMatrix words, Axes axes)
       dim_(words.cols),
       n_heads_(axes_.leading.size() ? axes_.leading.size() : dim_),
       width_(round_up(n_heads_ + 2, 2)),
-      // A generous relative error of a float sum over the dimensions, and of the axes'
-      // orthogonality.
-      precision_((dim_ / 4 + 64) * std::numeric_limits<float>::epsilon()),
-      words_(words.rows * width_) {
-  const auto mean = array(axes_.mean.data(), dim_);
-  mean_norm_ = mean.matrix().norm();
-  std::vector<float> squares(words.rows);
-  for (Index k = 0; k < words.rows; ++k) squares[k] = (array(words[k], dim_) - mean).square().sum();
-  radius_ = std::max(std::sqrt(*std::max_element(squares.begin(), squares.end())), kLeastNorm);
+      stride_(round_up(width_, 8)),
+      // Generous, for a float sum over the dimensions and for the axes' orthogonality.
+      float_error_((dim_ / 4 + 64) * std::numeric_limits<float>::epsilon()),
+      mean_norm_(array(axes_.mean.data(), dim_).matrix().norm()),
+      n_words_(words.rows) {
+  std::vector<float> squares(n_words_);
+  Buffer<float> centred, spare, all(n_words_ * stride_);
+  const Matrix shortened{all.data(), n_words_, stride_};
+  for (Index first = 0; first < n_words_; first += kChunk) {
+    const ConstMatrix rows = words.slice(first, std::min(kChunk, n_words_ - first));
+    matrix(shortened.slice(first, rows.rows)) =
+        matrix(shorten(centre(rows, axes_.mean, centred), &squares[first], spare));
+  }
 
-  Buffer<float> centred, rotated;
-  for (Index first = 0; first < words.rows; first += kChunk) {
-    const Index count = std::min(kChunk, words.rows - first);
-    const ConstMatrix heads =
-        rotate(centre(words.slice(first, count), axes_.mean, centred), rotated);
-    for (Index k = first; k < first + count; ++k) {
-      quantise(heads[k - first], squares[k], -squares[k] / (2 * radius_), kFullScale / radius_,
-               &words_[k * width_]);
+  std::vector<float> sorted = squares;
+  std::nth_element(sorted.begin(), sorted.begin() + n_words_ / 2, sorted.end());
+  const auto [least, most] = std::ranges::minmax(squares);
+  const float radius = std::max(std::sqrt(most), kLeastNorm);
+  if (has_byte_products() && width_ >= kFewestByteAxes && width_ <= kMostByteAxes &&
+      radius <= kWidestRadiusForBytes * std::sqrt(sorted[n_words_ / 2])) {
+    precision_ = Precision::kBytes;
+  }
+  middle_ = (least + most) / 2;
+  bias_ = 0.4f * radius;
+  for (Index k = 0; k < n_words_; ++k)
+    shortened[k][n_heads_ + 1] = (middle_ - squares[k]) / (2 * bias_);
+  round_words(shortened);
+}
+
+// Each row's head, the norm of its tail and zeros, and in `squares` its whole squared norm.
+Matrix Screen::shorten(ConstMatrix x, float* squares, Buffer<float>& spare) const {
+  const Index room = std::max(stride_, axes_.leading.padded_size());
+  spare.resize(x.rows * room);
+  const Matrix out{spare.data(), x.rows, stride_, room};
+  for (Index i = 0; i < x.rows; ++i) squares[i] = dot(x[i], x[i], dim_);
+  if (axes_.leading.size() == 0) {
+    for (Index i = 0; i < x.rows; ++i) {
+      std::fill_n(out[i] + stride_ - std::min<Index>(stride_, 16), std::min<Index>(stride_, 16),
+                  0.0f);
+      std::copy_n(x[i], dim_, out[i]);
+    }
+    return out;
+  }
+  axes_.leading.multiply(x, out);
+  for (Index i = 0; i < x.rows; ++i) {
+    // The margin keeps the tail an overestimate, whatever the subtraction cancels.
+    const float tail = squares[i] * (1 + float_error_) - dot(out[i], out[i], stride_);
+    out[i][n_heads_] = std::sqrt(std::max(tail, 0.0f));
+  }
+  return out;
+}
+
+void Screen::round_words(ConstMatrix shortened) {
+  const Range& range = range_of(precision_);
+  const auto all = matrix(shortened);
+  const float lengths[2] = {all.leftCols(n_heads_ + 1).rowwise().norm().maxCoeff(),
+                            all.rowwise().norm().maxCoeff()};
+  word_scale_ = std::min(range.entry / std::max(all.cwiseAbs().maxCoeff(), kLeastNorm),
+                         range.word / std::max(lengths[1], kLeastNorm));
+  const Index size = precision_ == Precision::kBytes ? width_ / 2 : width_;
+  words_.resize(n_words_ * size);
+  for (Index k = 0; k < n_words_; ++k) {
+    const float* word = shortened[k];
+    std::int16_t* out = &words_[k * size];
+    word_error_ = std::max(word_error_, rounding_error(word, stride_, word_scale_));
+    if (precision_ == Precision::kBytes) {
+      auto* bytes = reinterpret_cast<std::uint8_t*>(out);
+      for (Index a = 0, n = width_; a < n; ++a)
+        bytes[a] = static_cast<std::uint8_t>(low_bits(word[a] * word_scale_) + 128);
+    } else {
+      for (Index a = 0; a < size; ++a)
+        out[a] = static_cast<std::int16_t>(low_bits(word[a] * word_scale_));
     }
   }
+  for (int i = 0; i < 2; ++i) word_lengths_[i] = lengths[i] * word_scale_ + word_error_ + 1;
 }
 
-ConstMatrix Screen::rotate(ConstMatrix x, Buffer<float>& spare) const {
-  if (axes_.leading.size() == 0) return x;
-  spare.resize(x.rows * axes_.leading.padded_size());
-  const Matrix heads{spare.data(), x.rows, n_heads_, axes_.leading.padded_size()};
-  axes_.leading.multiply(x, heads);
-  return heads;
-}
-
-void Screen::quantise(const float* head, float squared_norm, float bias, float scale,
-                      std::int16_t* out) const {
-  const bool is_rotated = axes_.leading.size() > 0;
-  // A rotated head is followed by zeros, so whole vectors can be read.
-  const Index n = is_rotated ? width_ : n_heads_;
-  for (Index a = 0; a < n; ++a) out[a] = to_short(head[a] * scale);
-  float tail = 0;
-  if (is_rotated) {
-    // The margin keeps the tail an overestimate, whatever the subtraction cancels.
-    tail = std::sqrt(std::max(squared_norm * (1 + precision_) - dot(head, head, n), 0.0f));
+// The scale is the largest at which nothing overflows: by Cauchy-Schwarz no product does, and with
+// bytes no pair of axes sums to more than 128, so neither does its product with two bytes of a
+// word.
+Screen::Rounded Screen::round_query(const float* shortened, float length, float word_length,
+                                    std::int16_t* out) const {
+  const Range& range = range_of(precision_);
+  const Index n = stride_;
+  const float worst_error = std::sqrt(static_cast<float>(n)) / 2;
+  float scale = (range.product / word_length - worst_error) / length, error = worst_error;
+  if (precision_ == Precision::kShorts) {
+    scale = std::min(scale, range.entry / length);
+    for (Index a = 0; a < n; ++a)
+      out[a] = static_cast<std::int16_t>(low_bits(shortened[a] * scale));
+  } else {
+    std::int32_t widest = std::bit_cast<std::int32_t>(kLeastNorm);
+    for (Index a = 0; a < n; a += 2) {
+      widest = std::max(
+          widest, std::bit_cast<std::int32_t>(std::abs(shortened[a]) + std::abs(shortened[a + 1])));
+    }
+    scale = std::min(scale, range.entry / std::bit_cast<float>(widest));
+    error = rounding_error(shortened, n, scale);
+    std::uint32_t pairs[kMostByteAxes / 2], sum = 0;
+    for (Index a = 0; a < n; a += 2) {
+      const std::uint32_t low = low_bits(shortened[a] * scale),
+                          high = low_bits(shortened[a + 1] * scale);
+      pairs[a / 2] = ((low & 0xff) | (high & 0xff) << 8) * 0x10001;
+      sum += low + high;
+    }
+    out[0] = out[1] = static_cast<std::int16_t>(0 - 128 * sum);
+    std::memcpy(out + 2, pairs, n * sizeof *out);
   }
-  out[width_ - 1] = 0;
-  out[n_heads_] = to_short(tail * scale);
-  out[n_heads_ + 1] = to_short(bias * scale);
+  // With x = q + e and w = v + f, x . w - q . v = e . v + x . f; the rotation's own error comes on
+  // top.
+  return {scale,
+          error * word_length + length * scale * (word_error_ + 2 * float_error_ * word_length)};
 }
 
 void Screen::prepare(ConstMatrix x, bool for_distances, Queries& out) const {
   require(x.cols == dim_, "descriptors and words differ in dimension");
-  out.values_.resize(x.rows * width_);
+  out.values_.resize(x.rows * query_size());
   out.queries_.resize(x.rows);
-  // Rounding moves a vector by at most sqrt(width) / 2, and the two are at most 1.12 and 1.42 full
-  // scales long. Then come the float error of the rotation, and a step for each truncation.
-  const float slack = (1.3f * std::sqrt(static_cast<float>(width_)) + 2 * precision_ * kFullScale) *
-                          kFullScale / kStep +
-                      3;
-  const float bias = for_distances ? radius_ : 0, word_units = kFullScale / kStep / radius_;
+  const float bias = for_distances ? bias_ : 0, per_step = 1 / range_of(precision_).step;
   for (Index first = 0; first < x.rows; first += kChunk) {
     ConstMatrix rows = x.slice(first, std::min(kChunk, x.rows - first));
     if (for_distances) rows = centre(rows, axes_.mean, out.centred_);
-    const ConstMatrix heads = rotate(rows, out.heads_);
-    // Apart, these loops overlap the latencies of many rows.
-    float squares[kChunk], scales[kChunk];
-    for (Index i = 0; i < rows.rows; ++i) squares[i] = dot(rows[i], rows[i], dim_);
+    float squares[kChunk];
+    const Matrix shortened = shorten(rows, squares, out.shortened_);
+    for (Index i = 0; i < rows.rows; ++i) shortened[i][n_heads_ + 1] = bias;
     for (Index i = 0; i < rows.rows; ++i) {
-      const float norm = std::sqrt(squares[i]);
-      scales[i] = kFullScale / std::max(norm, std::max(bias, kLeastNorm));
-      const float units = scales[i] * word_units;
-      const float offset = for_distances ? squares[i] : dot(rows[i], axes_.mean.data(), dim_);
-      const float offset_error = precision_ * (for_distances ? squares[i] : norm * mean_norm_);
-      out.queries_[first + i] = {units, offset, slack + offset_error * units, precision_};
-    }
-    for (Index i = 0; i < rows.rows; ++i) {
-      quantise(heads[i], squares[i], bias, scales[i], &out.values_[(first + i) * width_]);
+      const float length =
+          std::max(std::sqrt(squares[i] + bias * bias) * (1 + float_error_), kLeastNorm);
+      const auto [scale, slack] = round_query(shortened[i], length, word_lengths_[for_distances],
+                                              &out.values_[(first + i) * query_size()]);
+      const float units = scale * (word_scale_ * per_step);
+      const float offset =
+          for_distances ? squares[i] + middle_ : dot(rows[i], axes_.mean.data(), dim_);
+      const float offset_error =
+          float_error_ * (for_distances ? offset + middle_ : length * mean_norm_);
+      // A step for each truncation.
+      out.queries_[first + i] = {units, offset, slack * per_step + offset_error * units + 3,
+                                 float_error_};
     }
   }
 }
 
 WordList Screen::pack(WordIds ids) const {
-  WordList list{{ids.begin(), ids.end()}, {}};
-  list.packed.assign(round_up(std::ssize(ids), kShortLanes) * width_, 0);
-  for (Index i = 0; i < std::ssize(ids); ++i) {
-    require(ids[i] >= 0 && ids[i] * width_ < std::ssize(words_), "word index out of range");
-    const Index lane = i % kShortLanes;
-    std::int16_t* to = &list.packed[(i - lane) * width_ + lane % 2 * kShortLanes + lane / 2 * 2];
-    for (Index a = 0; a < width_; a += 2) {
-      std::copy_n(&words_[ids[i] * width_ + a], 2, to + a * kShortLanes);
-    }
-  }
-  return list;
-}
-
-template <int Count>
-void Screen::score_rows(const std::int16_t* const* queries, const WordList& list,
-                        Bounds* out) const {
-  const Index size = std::ssize(list.ids), width = width_, group_mask = out->n_groups_ - 1;
-  std::int16_t* values[Count];
-  const std::int16_t* query_of[Count];
-  for (int r = 0; r < Count; ++r) values[r] = out[r].values_.data(), query_of[r] = queries[r];
-
-  const std::int16_t* words = list.packed.data();
-  for (Index first = 0; first < size; first += kShortLanes) {
-    Ints sums[Count][2];
-    BOVW_UNROLL
-    for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = zero_ints();
-    Index axis = 0;
-    do {
-      const Shorts even = load(words), odd = load(words + kShortLanes);
-      BOVW_UNROLL
-      for (int r = 0; r < Count; ++r) {
-        const Shorts query = broadcast_pair(query_of[r] + axis);
-        sums[r][0] = multiply_add(sums[r][0], query, even);
-        sums[r][1] = multiply_add(sums[r][1], query, odd);
-      }
-      words += 2 * kShortLanes;
-      axis += 2;
-    } while (axis != width);
-    const Shorts ceiling = load(kCeilings.data() + std::max<Index>(first + kShortLanes - size, 0));
-    BOVW_UNROLL
-    for (int r = 0; r < Count; ++r) {
-      const Shorts bounds = minimum(interleave_high_halves(sums[r][0], sums[r][1]), ceiling);
-      store(values[r] + first, bounds);
-      std::int16_t* maxima = out[r].group_maxima_ + (first & group_mask);
-      store(maxima, maximum(load(maxima), bounds));
-    }
-  }
+  return {ids, {words_.data(), n_words_, std::ssize(words_) / n_words_}, precision_};
 }
 
 void Screen::score(const Queries& queries, std::span<const std::int32_t> rows, const WordList& list,
                    Index wanted, Bounds* out) const {
-  static constexpr decltype(&Screen::score_rows<1>) kByCount[kRows] = {
-      &Screen::score_rows<1>, &Screen::score_rows<2>, &Screen::score_rows<3>,
-      &Screen::score_rows<4>, &Screen::score_rows<5>, &Screen::score_rows<6>};
   const std::int16_t* values[kRows];
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    out[r].reset(list.ids, wanted);
-    values[r] = &queries.values_[rows[r] * width_];
-  }
-  (this->*kByCount[rows.size() - 1])(values, list, out);
+  for (std::size_t r = 0; r < rows.size(); ++r)
+    values[r] = &queries.values_[rows[r] * query_size()];
+  list.score({values, rows.size()}, wanted, out);
 }
 
 }  // namespace bovw

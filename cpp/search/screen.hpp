@@ -7,8 +7,8 @@
 //     x . w  <=  h_x . h_w + |t_x| |t_w|,
 //
 // itself a short dot product, with the tail's norm as one more axis and -|w|^2 / 2 as another. It
-// is taken in 16-bit integers, and the limits below allow for every rounding, so a word that the
-// screen rules out is truly out.
+// is taken in 8- or 16-bit integers, and the limits below allow for every rounding, so a word that
+// the screen rules out is truly out.
 #pragma once
 
 #include <algorithm>
@@ -16,15 +16,9 @@
 #include <vector>
 
 #include "search/axes.hpp"
-#include "search/bounds.hpp"
+#include "search/score.hpp"
 
 namespace bovw {
-
-// Some of the words, packed for scoring.
-struct WordList {
-  std::vector<WordId> ids;
-  Buffer<std::int16_t> packed;  // [block][pair of axes][even words, odd words][word][axis]
-};
 
 // What one vector's bounds mean. Each limit is exceeded by the bound of every word that qualifies.
 struct Query {
@@ -57,13 +51,12 @@ class Queries {
 
   Buffer<std::int16_t> values_;
   Buffer<Query> queries_;
-  Buffer<float> centred_, heads_;
+  Buffer<float> centred_, shortened_;
 };
 
 class Screen {
  public:
-  // Queries scored at once.
-  static constexpr Index kRows = 6;
+  static constexpr Index kRows = WordList::kRows;
 
   Screen(ConstMatrix words, Axes axes);
 
@@ -77,21 +70,34 @@ class Screen {
              Index wanted, Bounds* out) const;
 
  private:
-  void prepare(ConstMatrix x, bool for_distances, Queries& out) const;
-  ConstMatrix rotate(ConstMatrix x, Buffer<float>& spare) const;
-  void quantise(const float* head, float squared_norm, float bias, float scale,
-                std::int16_t* out) const;
+  struct Rounded {
+    float scale;
+    float slack;  // the most that rounding takes from a product
+  };
 
-  template <int Count>
-  void score_rows(const std::int16_t* const* queries, const WordList& list, Bounds* out) const;
+  Matrix shorten(ConstMatrix x, float* squares, Buffer<float>& spare) const;
+  void round_words(ConstMatrix shortened);
+  void prepare(ConstMatrix x, bool for_distances, Queries& out) const;
+  Rounded round_query(const float* shortened, float length, float word_length,
+                      std::int16_t* out) const;
+  Index query_size() const { return stride_ + 2; }
 
   Axes axes_;
   Index dim_;
   Index n_heads_;
-  Index width_;  // heads, tail and bias, rounded up to a pair
-  float precision_;
+  Index width_;   // heads, tail and bias, rounded up to a pair
+  Index stride_;  // and to whole vectors
+  float float_error_;
+  Precision precision_ = Precision::kShorts;
   float mean_norm_ = 0;
-  float radius_ = 0;
+  // The bias axis holds `bias_` in a query, and (middle_ - |w|^2) / 2 bias_ in a word.
+  float bias_ = 0;
+  float middle_ = 0;
+  // Of the rounded words: their scale, and their greatest length (with and without bias) and error.
+  float word_scale_ = 0;
+  float word_lengths_[2] = {};
+  float word_error_ = 0;
+  Index n_words_;
   Buffer<std::int16_t> words_;
 };
 

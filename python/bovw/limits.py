@@ -10,3 +10,5 @@ MAX_MODEL_BYTES = 64 << 30
 MAX_MANIFEST_BYTES = 64 << 20
 # Squared distances between larger descriptors would overflow float32.
 MAX_MAGNITUDE = 1e15
+# Those between smaller ones would vanish.
+MIN_MAGNITUDE = 1e-12

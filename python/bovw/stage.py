@@ -54,7 +54,9 @@ def seeded_clone(estimator: Estimator, seed: int) -> Estimator:
 def check_stage(name: str, stage: Any, kind: type[Stage], example: str) -> None:
     """Check the parameter `name` of a composite, which must be a valid stage of this `kind`."""
     if not isinstance(stage, kind):
-        raise ValueError(f"{name} must be a stage such as bovw.{example}; got {stage!r}")
+        is_foreign = isinstance(stage, BaseEstimator) and not isinstance(stage, Stage)
+        got = f"scikit-learn's {stage!r}" if is_foreign else repr(stage)
+        raise ValueError(f"{name} must be a stage such as bovw.{example}; got {got}")
     stage.check_params()
 
 

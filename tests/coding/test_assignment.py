@@ -29,6 +29,21 @@ def test_soft_codes_match_the_reference(data, shift):
     np.testing.assert_allclose(full, reference.soft_assignment(X, words, 0.2), atol=5e-6)
 
 
+def test_a_far_outlier_among_the_words_costs_no_accuracy(rng):
+    X, words = np.split(rng.normal(size=(300, 48)).astype(np.float32), [236])
+    words[0] += 1e5
+    codes = bovw.SoftAssignment(words, 2).fit_transform(X)
+    np.testing.assert_allclose(codes, reference.soft_assignment(X, words, 2), atol=5e-6)
+
+
+def test_distant_groups_do_not_blur_the_choice_of_parent(rng):
+    X = rng.normal(size=(600, 48)).astype(np.float32)
+    X[::2, 0] += 1e4
+    coder = bovw.HardAssignment(bovw.HierarchicalKMeans(8, 8), dilation=16, random_state=0).fit(X)
+    expected = reference.dilated(reference.hard_assignment, X, coder.words_, coder.parents_, 16)
+    np.testing.assert_array_equal(coder.transform(X).toarray(), expected)
+
+
 def test_lcsa_over_all_words_is_soft_assignment(data):
     X, words = data
     local = bovw.LcSA(words, len(words), 0.3).fit_transform(X).toarray()

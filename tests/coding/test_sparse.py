@@ -24,6 +24,14 @@ def test_codes_match_the_reference(smooth_data, signed):
     np.testing.assert_allclose(codes, reference.sparse_coding(X, words, 0.2, signed), atol=5e-4)
 
 
+@pytest.mark.parametrize("decay", [0, 0.7])
+def test_codes_are_optimal_on_slow_spectra_which_are_screened_in_bytes(rng, decay):
+    rows = rng.normal(size=(2300, 120)) / (1.0 + np.arange(120)) ** decay + 0.3
+    X = rows[:300] / np.linalg.norm(rows[:300], axis=1, keepdims=True)
+    coder = bovw.SparseCoding(rows[300:], 0.2).fit(X)
+    assert reference.lasso_violation(X, coder.words_, coder.transform(X).toarray(), 0.2) < 2e-5
+
+
 def test_ties_enter_together():
     codes = bovw.SparseCoding(np.eye(2), alpha=0.2).fit_transform([[1, 1]])
     np.testing.assert_allclose(codes.toarray(), [[0.9, 0.9]], atol=1e-6)

@@ -41,6 +41,15 @@ def test_neighbours_are_exact_on_noise_and_in_long_lists(rng):
     assert_exact(rng.normal(size=(30, 3)), rng.normal(size=(40_000, 3)), 5)
 
 
+@pytest.mark.parametrize("decay", [0, 0.5, 0.8])
+@pytest.mark.parametrize("length", [0.01, 1, 100])
+def test_slow_spectra_which_are_screened_in_bytes_are_exact(rng, decay, length):
+    rows = rng.normal(size=(2300, 120)) / (1.0 + np.arange(120)) ** decay
+    spikes = np.vstack([np.eye(120)[:20], np.repeat(np.eye(60), 2, axis=1)[:20]])
+    X = np.vstack([rows[:300], rows[-50:], spikes, -spikes])
+    assert_exact(X * length, rows[300:], 5)
+
+
 def test_a_descriptor_whose_nearness_lies_in_the_trailing_axes_is_found(rng):
     words = np.hstack([rng.normal(size=(1000, 8)), np.zeros((1000, 56))])
     words[:20, 8:] = rng.normal(size=(20, 56)) / 4
@@ -57,7 +66,7 @@ def test_ties_go_to_the_lower_index(smooth_data):
     n_words=st.integers(1, 400),
     dim=st.integers(1, 90),
     n_neighbors=st.integers(1, 45),
-    decay=st.sampled_from([0, 1, 3]),
+    decay=st.sampled_from([0, 0.5, 1, 3]),
     coarse=st.booleans(),
     seed=st.integers(0, 999),
 )
