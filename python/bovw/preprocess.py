@@ -24,7 +24,7 @@ class Step(TransformerStage):
     needs_positions = False
 
     def fit(self, X: Any, y: None = None) -> Self:
-        self._learn(self._start_fit(X.descriptors if isinstance(X, Features) else X))
+        super().fit(X)
         _ = self._kernel
         return self
 
@@ -51,9 +51,6 @@ class Step(TransformerStage):
 
     def _make_kernel(self) -> core.Step:
         raise NotImplementedError
-
-    def _learn(self, X: np.ndarray) -> None:
-        """Set the fitted attributes, if there are any."""
 
 
 class UnitLength(Step):

@@ -1,7 +1,7 @@
 """The nearest words of descriptors."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from bovw.validation import check_integer
 
 
 class NearestWords(DescriptorStage):
-    """The exact search that the coders use, on its own. Ties go to the lower index.
+    """The exact search that the coders use, on its own: `fit` takes the (K, D) words.
+
+    Ties go to the lower index.
 
     Parameters
     ----------
@@ -27,13 +29,10 @@ class NearestWords(DescriptorStage):
     def check_params(self) -> None:
         check_integer("n_neighbors", self.n_neighbors, 1, MAX_WORDS)
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Index the (K, D) words `X`."""
-        words = self._start_fit(X)
-        check_integer("the number of words", len(words), 1, MAX_WORDS)
-        check_neighbors(self.n_neighbors, len(words))
-        self.words_ = words.copy()
-        return self
+    def _learn(self, X: np.ndarray) -> None:
+        check_integer("the number of words", len(X), 1, MAX_WORDS)
+        check_neighbors(self.n_neighbors, len(X))
+        self.words_ = X.copy()
 
     def search(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Squared distances and word indices, each (n, n_neighbors), nearest first."""

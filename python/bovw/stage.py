@@ -1,7 +1,7 @@
 """What every estimator of the package has in common."""
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -63,12 +63,18 @@ def check_stage(name: str, stage: Any, kind: type[Stage], example: str) -> None:
 class DescriptorStage(Stage):
     """A stage that is fitted on an (n, D) array of descriptors, and then takes more of them."""
 
-    def _start_fit(self, X: Any, min_rows: int = 1) -> np.ndarray:
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Learn from (n, D) descriptors or `Features`. A failure leaves the stage unfitted."""
         self.check_params()
-        X = as_descriptors(X, min_rows=min_rows)
+        X = as_descriptors(getattr(X, "descriptors", X), min_rows=1, learned_from=True)
         self._clear_caches()
+        self.__dict__.pop("n_features_in_", None)
+        self._learn(X)
         self.n_features_in_ = X.shape[1]
-        return X
+        return self
+
+    def _learn(self, X: np.ndarray) -> None:
+        """Set the fitted attributes, if there are any."""
 
     def _checked(self, X: Any) -> np.ndarray:
         if not hasattr(self, "n_features_in_"):

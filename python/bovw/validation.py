@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from bovw._core import runtime as core
-from bovw.limits import MAX_DIMENSIONS, MAX_MAGNITUDE
+from bovw.limits import MAX_DIMENSIONS, MAX_MAGNITUDE, MIN_MAGNITUDE
 
 
 def check_integer(name: str, value: Any, low: int = 1, high: int = (1 << 31) - 1) -> None:
@@ -58,7 +58,9 @@ def from_tensor(values: Any) -> Any:
     return np.asarray(values.detach().float()) if hasattr(values, "detach") else values
 
 
-def as_descriptors(values: Any, name: str = "descriptors", *, min_rows: int = 0) -> np.ndarray:
+def as_descriptors(
+    values: Any, name: str = "descriptors", *, min_rows: int = 0, learned_from: bool = False
+) -> np.ndarray:
     """`values` as a finite, C-ordered (n, D) float32 array, copied only if it must be."""
     values = from_tensor(values)
     is_ready = type(values) is np.ndarray and values.dtype == np.float32 and values.ndim == 2
@@ -81,4 +83,6 @@ def as_descriptors(values: Any, name: str = "descriptors", *, min_rows: int = 0)
         raise ValueError(f"{name} contain NaN or infinity")
     if largest > MAX_MAGNITUDE:
         raise ValueError(f"{name} reach {largest:.3g}; the limit is {MAX_MAGNITUDE:g}")
+    if learned_from and 0 < largest < MIN_MAGNITUDE:
+        raise ValueError(f"{name} reach only {largest:.3g}; scale them above {MIN_MAGNITUDE:g}")
     return values

@@ -113,6 +113,7 @@ def test_any_layout_or_type_gives_the_result_of_its_float32_copy(make, rng, conv
         (np.full((9, 6), np.nan), "NaN"),
         (np.full((9, 6), np.inf), "infinity"),
         (np.full((9, 6), 1e20), "limit"),
+        (np.full((9, 6), 1e-25), "scale them above"),
         (np.ones((9, 7)), "7 dimensions, but the words have 6"),
     ],
 )

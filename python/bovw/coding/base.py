@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from numbers import Number
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -64,23 +64,16 @@ class Coder(TransformerStage):
             words = as_descriptors(self.vocabulary, "words", min_rows=1)
             check_integer("the number of words", len(words), 1, MAX_WORDS)
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Learn the vocabulary, unless it is given, and any parameter that is "auto"."""
-        X = self._start_fit(_descriptors_of(X))
-        try:
-            self.vocabulary_ = self._fit_vocabulary(X)
-            self.words_ = words_of(self.vocabulary_)
-            if self.words_.shape[1] != X.shape[1]:
-                raise ValueError(
-                    f"the descriptors have {X.shape[1]} dimensions, "
-                    f"but the words have {self.words_.shape[1]}"
-                )
-            self._fit_parameters(X)
-            _ = self._kernel
-        except BaseException:
-            del self.n_features_in_  # unfitted, and not new words with an old σ
-            raise
-        return self
+    def _learn(self, X: np.ndarray) -> None:
+        self.vocabulary_ = self._fit_vocabulary(X)
+        self.words_ = words_of(self.vocabulary_)
+        if self.words_.shape[1] != X.shape[1]:
+            raise ValueError(
+                f"the descriptors have {X.shape[1]} dimensions, "
+                f"but the words have {self.words_.shape[1]}"
+            )
+        self._fit_parameters(X)
+        _ = self._kernel
 
     def transform(self, X: Any) -> Any:
         """The (n, K) codes of `X`: a CSR matrix, or an array if the coder is dense."""

@@ -1,6 +1,6 @@
 """Two-level k-means, for the fast hierarchical search."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -54,8 +54,7 @@ class HierarchicalKMeans(Vocabulary):
             check_integer(name, getattr(self, name))
         super().check_params()
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        X = self._start_fit(X)
+    def _learn(self, X: np.ndarray) -> None:
         self._require_distinct(X)
         seed = draw_seed(self.random_state)
         with progress.step("Learning words", self.n_parents) as advance:
@@ -73,7 +72,6 @@ class HierarchicalKMeans(Vocabulary):
 
             children = parallel_map(learn_children, np.flatnonzero(n_children).tolist())
         self.words_ = np.concatenate(children)
-        return self
 
     def _share_children(self, X: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
         room = np.array(parallel_map(lambda rows: core.count_distinct(X[rows], len(rows)), members))

@@ -1,6 +1,8 @@
 """k-means."""
 
-from typing import Any, Self
+from typing import Any
+
+import numpy as np
 
 from bovw import progress
 from bovw._core import vocabulary as core
@@ -34,10 +36,8 @@ class KMeans(Vocabulary):
         super().check_params()
         check_integer("max_iter", self.max_iter)
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        X = self._start_fit(X)
+    def _learn(self, X: np.ndarray) -> None:
         self._require_distinct(X)
         with progress.step("Learning words"):
             seed = draw_seed(self.random_state)
             self.words_, self.n_iter_ = core.kmeans(X, self.n_words, self.max_iter, seed)
-        return self

@@ -1,6 +1,6 @@
 """Gaussian mixtures with diagonal covariances."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -63,14 +63,12 @@ class GaussianMixture(Vocabulary):
         check_real("tol", self.tol)
         check_real("variance_floor", self.variance_floor, 0, 1, above=True)
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        X = self._start_fit(X)
+    def _learn(self, X: np.ndarray) -> None:
         start = KMeans(self.n_words, KMEANS_ROUNDS, self.random_state).fit(X).words_
         with progress.step("Fitting the mixture"):
             self.words_, self.variances_, self.weights_, self.n_iter_ = core.fit_mixture(
                 X, start, self.variance_floor, self.max_iter, self.tol
             )
-        return self
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-likelihood of the rows of `X`."""
