@@ -115,18 +115,21 @@ class _Network:
                 f"size must be multiples of {self.patch_size}, the patch size of {self.name}; "
                 f"got {(width, height)}"
             )
-        pixels = ((np.atleast_3d(image) - self.mean) / self.deviation).transpose(2, 0, 1)
-        if (n_threads := thread_count()) == 1:
-            tokens = self._last_layer(pixels, 1)
-        else:
-            # After a fork, OpenMP waits forever for a team that this thread had in the parent.
-            # A new thread starts a new team.
-            with ThreadPoolExecutor(1) as fresh:
-                tokens = fresh.submit(self._last_layer, pixels, n_threads).result()
+        tokens = self.tokens(image)
         rows, columns = height // self.patch_size, width // self.patch_size
         if tokens.ndim != 2 or len(tokens) < rows * columns:
             raise ValueError(f"{self.name} does not give one token for each patch")
         return tokens[-rows * columns :].reshape(rows, columns, -1)
+
+    def tokens(self, image: np.ndarray) -> np.ndarray:
+        """The last layer, with the class and register tokens first."""
+        pixels = ((np.atleast_3d(image) - self.mean) / self.deviation).transpose(2, 0, 1)
+        if (n_threads := thread_count()) == 1:
+            return self._last_layer(pixels, 1)
+        # After a fork, OpenMP waits forever for a team that this thread had in the parent.
+        # A new thread starts a new team.
+        with ThreadPoolExecutor(1) as fresh:
+            return fresh.submit(self._last_layer, pixels, n_threads).result()
 
     def _last_layer(self, pixels: np.ndarray, n_threads: int) -> np.ndarray:
         import torch
