@@ -1,4 +1,5 @@
 from . import kernels as kernels
+from . import plot as plot
 from . import reference as reference
 from .classify.channel import Channel as Channel
 from .classify.geometric import GeometricPoolingClassifier as GeometricPoolingClassifier
@@ -15,6 +16,7 @@ from .coding.vlad import VLAD as VLAD
 from .encoder import Encoder as Encoder
 from .encoder.registration import register_pooling as register_pooling
 from .evaluation import evaluate as evaluate
+from .explanation import explain as explain
 from .extract.dense_sift import DenseSIFT as DenseSIFT
 from .extract.features import Features as Features
 from .extract.patch_tokens import PatchTokens as PatchTokens

@@ -1,5 +1,6 @@
 """bovw evaluate"""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -28,6 +29,9 @@ def command(
     test_per_class: Annotated[
         int | None, _count("--test-per-class", "Test at most N images a class in a split.")
     ] = None,
+    report: Annotated[
+        Path | None, Option("--report", metavar="HTML", help="Also write a page with pictures.")
+    ] = None,
     images: options.Images = None,
     on_error: options.OnError = options.ErrorPolicy.STOP,
     seed: options.Seed = options.DEFAULT_SEED,
@@ -42,9 +46,15 @@ def command(
         raise ValueError("give either --train-per-class or --folds, not both")
     if splits and not train_per_class:
         raise ValueError("--splits needs --train-per-class; for cross-validation, give --folds")
+    if report:
+        from bovw.report import write_report
+
+        inputs.check_output(report, [data, recipe])
     with terminal.running(threads, quiet):
         inputs.model_from_recipe(recipe, settings)  # a wrong recipe fails before files are read
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
+        if report:
+            inputs.check_output(report, [*dataset.paths, *skipped])
         result = evaluate(
             inputs.model_from_recipe(recipe, settings, dataset.paths),
             dataset,
@@ -54,10 +64,14 @@ def command(
             test_per_class=test_per_class,
             random_state=seed,
         )
+    unit = "splits" if train_per_class else "folds"
     if as_json:
         terminal.print_json(result.to_dict() | {"skipped": skipped})
     else:
-        _print_result(result, "splits" if train_per_class else "folds")
+        _print_result(result, unit)
+    if report:
+        with terminal.running(threads, quiet):
+            write_report(result, report, title=data.resolve().name, unit=unit, skipped=len(skipped))
 
 
 def _print_result(result: "Evaluation", unit: str) -> None:

@@ -56,10 +56,15 @@ class GeometricMatrices:
                 image.scale(1 / (np.sqrt(np.square(signature, dtype=np.float64).sum()) or 1))
 
 
-def _by_word(features: Any, for_maxima: bool) -> core.ImageCodes:
+def places_of(features: Any) -> np.ndarray:
+    """Each descriptor's (x, y, angle), with zeros for what it lacks."""
     places = np.zeros((features.codes.shape[0], 3), np.float32)
     if features.positions is not None:
         places[:, :2] = features.positions
     if features.angles is not None:
         places[:, 2] = features.angles
-    return core.ImageCodes(features.codes, places, for_maxima)
+    return places
+
+
+def _by_word(features: Any, for_maxima: bool) -> core.ImageCodes:
+    return core.ImageCodes(features.codes, places_of(features), for_maxima)
