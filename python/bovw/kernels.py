@@ -48,6 +48,11 @@ def chi2_rbf(X: Any, Y: Any = None, rho: float | None = None) -> np.ndarray:
     distances = chi2_distances(X, Y)
     if rho is None:
         rho = default_rho(distances if Y is None or Y is X else chi2_distances(Y))
+    return rbf_in_place(distances, rho)
+
+
+def rbf_in_place(distances: np.ndarray, rho: float) -> np.ndarray:
+    """Overwrite float32 distances d with exp(−ρ² d)."""
     with np.errstate(over="ignore", under="ignore"):
         distances *= -min(float(rho) * float(rho), float(np.finfo(np.float32).max))
         return np.exp(distances, out=distances)

@@ -108,3 +108,16 @@ def test_bad_input_is_named(noisy):
 @parametrize_with_checks([SupportTensorMachine()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("shape", [(80, 5, 4), (80, 20)])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_samples_far_from_the_origin_score_as_centred_ones_do(rng, shape, n_classes):
+    y = np.arange(80) % n_classes
+    # Sixteenths stay exact in float32 after the shift.
+    X = (16 * (rng.normal(size=shape) + rng.normal(size=(n_classes, *shape[1:]))[y])).round() / 16
+    near, far = (
+        bovw.SupportTensorMachine(max_iter=1).fit(X + shift, y).decision_function(X + shift)
+        for shift in (0, 10_000)
+    )
+    np.testing.assert_allclose(far, near, atol=0.05)

@@ -10,7 +10,7 @@ from bovw.classify.targets import as_targets
 from bovw.progress import listen
 from bovw.stage import seeded_clone
 from bovw.tuning.grids import with_settings
-from bovw.tuning.passes import Passes
+from bovw.tuning.passes import Passes, parts_of
 from bovw.tuning.scoring import Scorer
 
 
@@ -184,3 +184,16 @@ def test_a_bad_grid_is_refused_before_any_work(grid, message, steps):
 def test_one_image_a_class_is_refused():
     with pytest.raises(ValueError, match="two images or more"):
         bovw.tune(bovw.ImageClassifier(encoder()), IMAGES[:3], LABELS[:3])
+
+
+@pytest.mark.parametrize("name", ["channels", "geometric"])
+def test_a_model_without_a_classifier_is_tuned_from_its_own_default(name):
+    default = MODELS[name]._classifier().get_params()
+    assert with_settings(MODELS[name], {}).classifier.get_params() == default
+
+
+def test_a_grid_form_is_tuned_at_the_size_that_it_trains_at():
+    model = bovw.GeometricPoolingClassifier(bovw.Encoder(bovw.DenseSIFT()), random_state=0)
+    (part,) = parts_of(model)
+    assert part.channel.encoder.extractor.size == (256, 256)
+    assert model.encoder.extractor.size is None

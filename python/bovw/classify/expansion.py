@@ -25,8 +25,7 @@ def training_kernel(X: Any, kernel: str, rho: float | None) -> tuple[np.ndarray,
             return cross_kernel(X, X, kernel, rho), rho
         distances = kernels.chi2_distances(X)
         rho = kernels.default_rho(distances)
-        distances *= -rho * rho
-        return np.exp(distances, out=distances), rho
+        return kernels.rbf_in_place(distances, rho), rho
 
 
 def cross_kernel(X: Any, training: Any, kernel: str, rho: float | None) -> np.ndarray:

@@ -120,18 +120,14 @@ class GeometricPoolingClassifier(ScoreClassifier):
         items = as_items(X)
         targets, groups = as_targets(y, len(items), label_names), as_groups(groups, len(items))
         rows, mirrored = with_mirror_images(items, self.flip)
-        encoder = seeded_clone(self.encoder, draw_seed(self.random_state))
-        extractor = encoder.extractor
-        if self._needs_grid() and isinstance(extractor, DenseSIFT) and extractor.size is None:
+        encoder = self._new_encoder()
+        if self._resizes():
             log.info("Images are resized to %d x %d pixels, so that all have one grid", *GRID_SIZE)
-            extractor.size = GRID_SIZE
         require_room((len(rows), 1, 1), len(targets.classes))
 
-        regions = _regions(encoder.fit(items).layout_)
+        regions = regions_of(encoder.fit(items).layout_)
         coded = encoder.codes(mirrored)
-        positions = coded[0].positions if self._needs_grid() else None
-        if self._needs_grid():
-            _check_grid(coded, mirrored, 0, coded[0].codes.shape[0], positions)
+        positions = self._shared_grid(coded, mirrored)
         matrices = GeometricMatrices(coded, regions, encoder.normalize)
         del coded
         classifier = self._classifier()._fit_matrices(matrices, targets.take(rows), groups[rows])
@@ -177,6 +173,22 @@ class GeometricPoolingClassifier(ScoreClassifier):
     def _needs_grid(self) -> bool:
         return not isinstance(self.encoder.layout, ReceptiveFields | RandomPartitions)
 
+    def _resizes(self) -> bool:
+        extractor = self.encoder.extractor
+        return self._needs_grid() and isinstance(extractor, DenseSIFT) and extractor.size is None
+
+    def _new_encoder(self) -> Encoder:
+        """The encoder to fit: seeded, and with one image size if the form needs that."""
+        encoder = seeded_clone(self.encoder, draw_seed(self.random_state))
+        return encoder.set_params(extractor__size=GRID_SIZE) if self._resizes() else encoder
+
+    def _shared_grid(self, coded: list[Any], items: Sequence[Any]) -> np.ndarray | None:
+        """The positions that all training images must have, if the form has any."""
+        if not self._needs_grid():
+            return None
+        _check_grid(coded, items, 0, coded[0].codes.shape[0], coded[0].positions)
+        return coded[0].positions
+
     def _scores(self, X: Any) -> np.ndarray:
         def score(batch: list[Any], start: int) -> np.ndarray:
             coded = self.encoder_.codes(batch, start)
@@ -196,7 +208,7 @@ class GeometricPoolingClassifier(ScoreClassifier):
         return tags
 
 
-def _regions(layout: Any) -> np.ndarray:
+def regions_of(layout: Any) -> np.ndarray:
     """A fitted layout's boxes, in the shape that tells `GeometricMatrices` the form."""
     if isinstance(layout, RandomPartitions):
         return layout.regions_.reshape(layout.n_partitions, -1, 6)

@@ -12,6 +12,7 @@ from bovw.classify.alternation import Matrices, alternate, first_step, require_r
 from bovw.classify.folds import most_folds, stratified_folds
 from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fit_softmax
 from bovw.classify.targets import Targets, as_groups, as_targets
+from bovw.memory import require_memory
 from bovw.progress import step
 from bovw.runtime import parallel_map
 from bovw.validation import check_integer, check_real
@@ -68,9 +69,16 @@ class SupportTensorMachine(ScoreClassifier):
         Samples of one of the `groups` stay together in cross-validation.
         """
         self.check_params()
-        matrices = self._stored(X, reset=True)
-        n = matrices.shape[0]
-        return self._fit_matrices(matrices, as_targets(y, n, label_names), as_groups(groups, n))
+        X = self._checked(X, reset=True)
+        targets, groups = as_targets(y, X.shape[0], label_names), as_groups(groups, X.shape[0])
+        mean = _far_mean(X)
+        if mean is None:
+            return self._fit_matrices(_stored(X), targets, groups)
+        require_memory(X.nbytes, "a centred copy of X", "centre X beforehand")
+        self._fit_matrices(_stored(X - mean), targets, groups)
+        mean = mean.reshape(len(mean), -1)
+        self.intercept_ -= np.einsum("ck,km,cm->c", self.u_, mean, self.v_, dtype=np.float64)
+        return self
 
     def _fit_matrices(self, matrices: Matrices, targets: Targets, groups: np.ndarray) -> Self:
         members = targets.members[:, 1:] if _is_binary(targets) else targets.members
@@ -103,7 +111,7 @@ class SupportTensorMachine(ScoreClassifier):
         folds = stratified_folds(targets, groups, n_folds, seed=0) if n_folds > 1 else []
         scores, judged = np.zeros(members.shape), np.zeros(len(members), dtype=bool)
         for train, test in folds:
-            scores[test] = _held_out_scores(kernel, members, train, test, self.C)
+            scores[test] = held_out_scores(kernel, members, train, test, self.C)
             seen = targets.members[train].any(axis=0)
             judged[test] = targets.multilabel or targets.members[test][:, seen].any(axis=1)
         if not judged.any():
@@ -114,7 +122,7 @@ class SupportTensorMachine(ScoreClassifier):
         return fit_softmax(scores[judged], targets.members[judged])
 
     def _scores(self, X: Any) -> np.ndarray:
-        matrices = self._stored(X, reset=False)
+        matrices = _stored(self._checked(X, reset=False))
         if matrices.shape[2] != self.v_.shape[1]:
             raise ValueError(
                 f"X has {matrices.shape[2]} columns a sample; those in fit had {self.v_.shape[1]}"
@@ -125,13 +133,13 @@ class SupportTensorMachine(ScoreClassifier):
         by_column = matrices.score(self.u_)
         return np.einsum("cij,cj->ic", by_column, self.v_, dtype=np.float64) + self.intercept_
 
-    def _stored(self, X: Any, reset: bool) -> Matrices:
+    def _checked(self, X: Any, reset: bool) -> Any:
         X = validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=np.float32, order="C", allow_nd=True
         )
         if X.ndim > 3 or 0 in X.shape:
             raise ValueError(f"X must have shape (samples, rows, columns); got {X.shape}")
-        return _StoredMatrices(X) if X.ndim == 3 else _SingleColumns(X)
+        return X
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -144,13 +152,29 @@ def _is_binary(targets: Targets) -> bool:
     return len(targets.classes) == 2 and not targets.multilabel
 
 
-def _held_out_scores(
+def held_out_scores(
     kernel: np.ndarray, members: np.ndarray, train: np.ndarray, test: np.ndarray, C: float
 ) -> np.ndarray:
     known, across = kernel[np.ix_(train, train)], kernel[np.ix_(train, test)]
     signs = list(np.where(members[train].T, 1, -1))
     duals, biases = zip(*parallel_map(lambda y: solve_svm(known, y, C), signs), strict=True)
     return (sparse.vstack(duals) @ across).T + biases
+
+
+def _far_mean(X: Any) -> np.ndarray | None:
+    """The mean of dense samples, if it is over ten times their spread.
+
+    A float32 kernel would then lose their differences. The free bias makes up for taking it off.
+    """
+    if sparse.issparse(X):
+        return None
+    rows, mean = X.reshape(len(X), -1), X.mean(axis=0, dtype=np.float64)
+    mean_square = np.einsum("ij,ij->", rows, rows, dtype=np.float64) / len(X)
+    return mean.astype(np.float32) if np.square(mean).sum() > 0.99 * mean_square else None
+
+
+def _stored(X: Any) -> Matrices:
+    return _StoredMatrices(X) if X.ndim == 3 else _SingleColumns(X)
 
 
 class _StoredMatrices:

@@ -52,7 +52,7 @@ def with_settings(model: Any, settings: Settings) -> Any:
     if not isinstance(model.classifier, KDA | SupportTensorMachine | SVC | LinearSVC | None):
         table["classifier"] = model.classifier
     elif model.classifier is None:
-        table["classifier"] = {"type": type(model._classifier()).__name__}
+        table["classifier"] = normalized(recipe_table(model._classifier()))
     return build_model(apply_settings(table, settings), Path())
 
 

@@ -13,12 +13,11 @@ from sklearn.frozen import FrozenEstimator
 from bovw import kernels
 from bovw.classify.batches import with_mirror_images
 from bovw.classify.channel import Channel
-from bovw.classify.geometric import GRID_SIZE, GeometricPoolingClassifier
+from bovw.classify.geometric import GeometricPoolingClassifier
 from bovw.encoder import CodedFeatures, Encoder, fit_encoders
 from bovw.encoder.batch import Output, encode
 from bovw.encoder.rows import SpooledRows
 from bovw.encoder.sources import grouped
-from bovw.extract.dense_sift import DenseSIFT
 from bovw.progress import step
 from bovw.stage import draw_seed, seeded_clone
 from bovw.vocabulary.base import Vocabulary
@@ -45,10 +44,8 @@ def parts_of(model: Any) -> list[Part]:
     """The channels of a model whose `random_state` is a number."""
     pooled = not isinstance(model, GeometricPoolingClassifier)
     parts = []
-    for channel in model._channels() if pooled else [Channel(model.encoder)]:
+    for channel in model._channels() if pooled else [Channel(model._new_encoder())]:
         encoder = channel.encoder = seeded_clone(channel.encoder, draw_seed(model.random_state))
-        if not pooled and model._needs_grid() and isinstance(encoder.extractor, DenseSIFT):
-            encoder.extractor.size = encoder.extractor.size or GRID_SIZE
         coding = model.flip, pooled, _sample_key(encoder), joblib.hash(encoder.chosen_coder)
         later = encoder.chosen_pooling, encoder.layout, encoder.normalize, encoder.output
         parts.append(Part(channel, model.flip, pooled, coding, (coding, joblib.hash(later))))

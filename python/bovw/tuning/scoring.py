@@ -11,11 +11,11 @@ from bovw.classify.calibrated import CalibratedClassifier
 from bovw.classify.channel import mean_kernel
 from bovw.classify.discriminant import Discriminant, fit_discriminant
 from bovw.classify.folds import Split
-from bovw.classify.geometric import _check_grid, _regions
+from bovw.classify.geometric import regions_of
 from bovw.classify.image import _side_by_side
 from bovw.classify.kda import KDA
 from bovw.classify.targets import Targets
-from bovw.classify.tensor_machine import SupportTensorMachine, _held_out_scores
+from bovw.classify.tensor_machine import SupportTensorMachine, held_out_scores
 from bovw.pooling.geometric import GeometricMatrices
 from bovw.stage import draw_seed
 from bovw.tuning.passes import Part, Passes
@@ -61,10 +61,8 @@ class Scorer:
             whole = self.passes.matrix(part)
             matrix = whole[np.ix_(rows, train)]
             if part.channel.kernel == "chi2_rbf":
-                matrix *= -(
-                    (part.channel.rho or kernels.default_rho(whole[np.ix_(train, train)])) ** 2
-                )
-                np.exp(matrix, out=matrix)
+                rho = part.channel.rho or kernels.default_rho(whole[np.ix_(train, train)])
+                kernels.rbf_in_place(matrix, rho)
             matrices.append(matrix)
         return mean_kernel(matrices, self.weights)
 
@@ -78,7 +76,7 @@ class Scorer:
             rows, n = np.concatenate([train, test]), len(train)
             places, members = np.arange(len(rows)), self.targets.members[rows]
             kernel = self._kernel(rows, train).T
-            return _held_out_scores(kernel, members, places[:n], places[n:], self.classifier.C)
+            return held_out_scores(kernel, members, places[:n], places[n:], self.classifier.C)
         known, across = self._kernel(train, train), self._kernel(test, train)
         if not isinstance(self.classifier, KDA):
             return self._scikit_scores(known, across, train)
@@ -101,12 +99,11 @@ class Scorer:
 
     def _geometric_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         encoder, coded = self.passes.encoder(self.parts[0]), self.passes.codes(self.parts[0])
-        if self.model._needs_grid():
-            _check_grid(coded, self.inputs, 0, coded[0].codes.shape[0], coded[0].positions)
+        self.model._shared_grid(coded, self.inputs)
 
         def matrices(rows: np.ndarray) -> GeometricMatrices:
             chosen = [coded[row] for row in rows]
-            return GeometricMatrices(chosen, _regions(encoder.layout_), encoder.normalize)
+            return GeometricMatrices(chosen, regions_of(encoder.layout_), encoder.normalize)
 
         self.classifier._fit_matrices(matrices(train), self.targets.take(train), self.groups[train])
         return self.classifier._score_matrices(matrices(test))
