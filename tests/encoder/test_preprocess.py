@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bovw
+from bovw._core import preprocess as core
 from bovw.reference import preprocess as reference
 
 
@@ -51,3 +54,21 @@ def test_a_covariance_that_cannot_fit_is_refused(rng, monkeypatch):
     monkeypatch.setattr("bovw.memory.available_memory", lambda: 1 << 30)
     with pytest.raises(MemoryError, match="PCA of 16,384 dimensions"):
         bovw.PCA(2).fit(rng.random((3, 16_384)))
+
+
+@given(
+    n=st.integers(1, 600),
+    dim=st.integers(1, 70),
+    scale=st.sampled_from([1e-8, 1, 1e10]),
+    weight=st.floats(0.01, 0.99),
+)
+def test_steps_of_any_shape_and_scale_match_their_definitions(n, dim, scale, weight):
+    rng = np.random.default_rng([n, dim])
+    X = (rng.normal(size=(n, dim)) * scale).astype(np.float32)
+    positions = rng.random((n, 2), np.float32)
+    mean, axes = X[0], rng.normal(size=(rng.integers(1, dim + 1), dim)).astype(np.float32)
+    projected = core.projection(mean, axes).apply(X, None)
+    np.testing.assert_allclose(projected, (X.astype(float) - mean) @ axes.T, atol=1e-4 * scale)
+    np.testing.assert_allclose(core.unit_length().apply(X, None), reference.unit_length(X), 2e-6)
+    extended = core.spatial_coordinates(weight).apply(X, positions)
+    np.testing.assert_allclose(extended, reference.spatial_coordinates(X, positions, weight), 1e-5)

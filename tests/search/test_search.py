@@ -80,3 +80,22 @@ def test_any_shape_and_spectrum_is_exact(n_words, dim, n_neighbors, decay, coars
 def test_more_neighbours_than_words_is_refused():
     with pytest.raises(ValueError, match="n_neighbors is 3, but only 2 words"):
         bovw.NearestWords(3).fit(np.eye(2))
+
+
+@given(
+    n_words=st.integers(40, 1200),
+    dim=st.integers(22, 260),
+    decay=st.sampled_from([0, 0.5, 1]),
+    length=st.sampled_from([0, 1e-3, 1, 30]),
+    kind=st.sampled_from(["sphere", "signs", "spikes"]),
+    n_neighbors=st.sampled_from([1, 5, 30]),
+)
+def test_words_of_one_length_which_suit_bytes_are_exact(
+    n_words, dim, decay, length, kind, n_neighbors
+):
+    rows = np.random.default_rng([n_words, dim]).normal(size=(n_words + 13, dim))
+    # Signs make all rounding errors alike, and spikes make the largest bytes.
+    rows = {"sphere": rows, "signs": np.sign(rows), "spikes": rows**7}[kind]
+    rows /= (1.0 + np.arange(dim)) ** decay
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    assert_exact(np.vstack([rows[:13], rows[-6:], -rows[-6:]]) * length, rows[13:], n_neighbors)

@@ -63,3 +63,12 @@ def test_words_are_distinct_however_repetitive_the_data(n_parents, n_children, s
     for vocabulary in (bovw.KMeans(n_words), bovw.HierarchicalKMeans(n_parents, n_children)):
         words = vocabulary.set_params(random_state=seed).fit(X).words_
         assert len(np.unique(words, axis=0)) == len(words) == n_words
+
+
+@given(n_words=st.integers(1, 200), dim=st.integers(1, 100), decay=st.sampled_from([0, 0.5, 1]))
+def test_a_round_of_any_shape_is_one_of_lloyds(n_words, dim, decay):
+    X = np.random.default_rng([n_words, dim]).normal(size=(500, dim))
+    X = (X / (1.0 + np.arange(dim)) ** decay).astype(np.float32)
+    before, after = (bovw.KMeans(n_words, n, random_state=0).fit(X).words_ for n in (1, 2))
+    used = np.unique(search.nearest(X, before, 1))
+    np.testing.assert_allclose(after[used], reference.kmeans_round(X, before[used]), atol=1e-6)
