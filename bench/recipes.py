@@ -59,7 +59,7 @@ def tokens(folder: Path) -> None:
             "class token": bovw.evaluate(bovw.KDA(), class_tokens, data.labels, **PROTOCOL),
         }
     for name, result in results.items():
-        print(f"{name}: {100 * result.mean:.1f} ± {100 * result.deviation:.1f}")
+        print(f"{name}: {100 * result.mean:.1f} ± {100 * result.std:.1f}")
 
 
 if __name__ == "__main__":
