@@ -10,6 +10,8 @@
 namespace bovw {
 namespace {
 
+constexpr Index kLongestCounted = 16;
+
 Index count_tiles(const Coder& coder, ConstMatrix x) { return ceil_div(x.rows, coder.tile_size()); }
 
 // Calls visit(tile's number, its descriptors, their codes), in parallel.
@@ -27,24 +29,37 @@ void for_each_tile(const Coder& coder, ConstMatrix descriptors, const Visit& vis
 
 }  // namespace
 
-void CodeMatrix::append_row(const Codes& codes, Index row) {
-  thread_local std::vector<std::pair<WordId, float>> entries;
-  entries.clear();
-  codes.for_each(row, [&](WordId word, float value) { entries.emplace_back(word, value); });
-  const Index first = offsets.back(), n = std::ssize(entries);
-  words.resize(first + n);
-  values.resize(first + n);
-  // A short row is placed by counting smaller words, which has no branch to mispredict.
-  const bool is_short = n <= 16;
-  if (!is_short && !codes.is_dense()) std::sort(entries.begin(), entries.end());
-  for (Index i = 0; i < n; ++i) {
-    Index place = is_short ? 0 : i;
-    for (Index j = 0; is_short && j < n; ++j) {
-      place += entries[j].first < entries[i].first + (j < i);
+void CodeMatrix::append_rows(const Codes& codes, Index first, Index count) {
+  Index n = offsets.back();
+  const Index most = codes.is_dense() ? count * codes.dense.cols
+                                      : codes.offsets[first + count] - codes.offsets[first];
+  words.resize(n + most);
+  values.resize(n + most);
+  std::vector<std::pair<WordId, float>> entries;
+  for (Index row = first; row < first + count; offsets.push_back(n), ++row) {
+    if (!codes.is_dense() && codes.offsets[row + 1] - codes.offsets[row] <= kLongestCounted) {
+      // Placing each entry by a count of smaller words has no branch to mispredict.
+      WordId kept[kLongestCounted];
+      Index n_kept = 0;
+      codes.for_each(row, [&](WordId word, float) { kept[n_kept++] = word; });
+      Index i = 0;
+      codes.for_each(row, [&](WordId word, float value) {
+        int place = 0;
+        for (Index j = 0; j < n_kept; ++j) place += kept[j] < word + (j < i);
+        words[n + place] = word;
+        values[n + place] = value;
+        ++i;
+      });
+      n += n_kept;
+      continue;
     }
-    std::tie(words[first + place], values[first + place]) = entries[i];
+    entries.clear();
+    codes.for_each(row, [&](WordId word, float value) { entries.emplace_back(word, value); });
+    if (!codes.is_dense()) std::sort(entries.begin(), entries.end());
+    for (const auto& [word, value] : entries) words[n] = word, values[n++] = value;
   }
-  offsets.push_back(first + n);
+  words.resize(n);
+  values.resize(n);
 }
 
 void CodeMatrix::append(const CodeMatrix& other) {
@@ -58,9 +73,8 @@ void CodeMatrix::append(const CodeMatrix& other) {
 CodeMatrix code_all(const Coder& coder, ConstMatrix descriptors) {
   std::vector<CodeMatrix> parts(count_tiles(coder, descriptors));
   for_each_tile(coder, descriptors, [&](Index tile, ConstMatrix x, const Codes& codes) {
-    parts[tile].words.reserve(codes.values.size());
-    parts[tile].values.reserve(codes.values.size());
-    for (Index i = 0; i < x.rows; ++i) parts[tile].append_row(codes, i);
+    parts[tile].offsets.reserve(x.rows + 1);
+    parts[tile].append_rows(codes, 0, x.rows);
   });
   CodeMatrix all;
   Index entries = 0;

@@ -11,7 +11,7 @@ struct CodeMatrix {
   std::vector<WordId> words;
   std::vector<float> values;
 
-  void append_row(const Codes& codes, Index row);
+  void append_rows(const Codes& codes, Index first, Index count);
   void append_empty_row() { offsets.push_back(offsets.back()); }
   void append(const CodeMatrix& other);
 };

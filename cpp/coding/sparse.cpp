@@ -227,7 +227,7 @@ WordIndex index_of(ConstMatrix words, std::shared_ptr<const Clusters> clusters, 
     matrix(doubled.slice(words.rows, words.rows)) = -matrix(words);
     words = doubled;
   }
-  return {words, Axes(words, kShare), std::move(clusters)};
+  return WordIndex(words, std::move(clusters), kShare);
 }
 
 class SparseCoding final : public Coder {

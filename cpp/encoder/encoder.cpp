@@ -98,7 +98,7 @@ CodeMatrix Encoder::codes(const FeatureSource& source) const {
   for_each_tile(source, [&](const Tile& tile) {
     for (Index i = 0, row = 0; i < tile.size; ++i) {
       const bool is_coded = row < tile.descriptors.rows && tile.origins[row] == i;
-      is_coded ? all.append_row(tile.codes, row++) : all.append_empty_row();
+      is_coded ? all.append_rows(tile.codes, row++, 1) : all.append_empty_row();
     }
   });
   all.words.shrink_to_fit();

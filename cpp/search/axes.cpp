@@ -19,11 +19,12 @@ constexpr bool fills_vectors(Index n_axes) { return (n_axes + 2) % 8 == 0; }
 
 }  // namespace
 
-Axes::Axes(ConstMatrix words, double share) : mean(mean_of(words)) {
+Axes::Axes(ConstMatrix words, double share, Index list_size)
+    : suit_bytes(has_byte_products() && list_size >= 768), mean(mean_of(words)) {
   const Index dim = words.cols;
   // Cheaper products pay for more axes.
-  const Index saving = has_byte_products() ? 2 : 1;
-  if (has_byte_products()) share = 1 - 0.65 * (1 - share);
+  const Index saving = suit_bytes ? 2 : 1;
+  if (suit_bytes) share = 1 - 0.65 * (1 - share);
   // An axis costs K to score, and 2 dim (or twice that, beside bytes) to rotate onto.
   const Index most =
       std::min(kMostAxes, words.rows * dim * 3 / 4 / (words.rows + 2 * saving * dim));

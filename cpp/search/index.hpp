@@ -15,9 +15,11 @@ class WordIndex {
 
   // Without clusters there is one list, of all words. With them, word k is in the lists of the
   // clusters that hold word k % clusters->n_words(), which lets a coder append copies of the words.
+  explicit WordIndex(ConstMatrix words, std::shared_ptr<const Clusters> clusters = nullptr,
+                     double share = kShare)
+      : WordIndex(words, Axes(words, share, clusters ? clusters->dilation() : words.rows),
+                  clusters) {}
   WordIndex(ConstMatrix words, Axes axes, std::shared_ptr<const Clusters> clusters = nullptr);
-  explicit WordIndex(ConstMatrix words, std::shared_ptr<const Clusters> clusters = nullptr)
-      : WordIndex(words, Axes(words, kShare), std::move(clusters)) {}
 
   const WordTable& table() const { return table_; }
   const Screen& screen() const { return screen_; }

@@ -12,6 +12,9 @@ constexpr Index block_size(Precision precision) {
   return precision == Precision::kBytes ? 2 * kShortLanes : kShortLanes;
 }
 
+// A long list streams from the last-level cache. It is padded by this much.
+constexpr Index kAhead = 1024;
+
 // A vector loaded n places into this marks its last n lanes as padding.
 constexpr auto kCeilings = [] {
   std::array<std::int16_t, 2 * kShortLanes> ceilings{};
@@ -59,7 +62,7 @@ WordList::WordList(WordIds ids, Rows<const std::int16_t> words, Precision precis
     : ids_(ids.begin(), ids.end()), precision_(precision) {
   const Index block = block_size(precision), per_pair = 2 * kShortLanes / block;
   n_pairs_ = words.cols / per_pair;
-  packed_.assign(round_up(size(), block) * words.cols, 0);
+  packed_.assign(round_up(size(), block) * words.cols + kAhead, 0);
   for (Index i = 0; i < size(); ++i) {
     require(ids[i] >= 0 && ids[i] < words.rows, "word index out of range");
     const Index lane = i % block,
@@ -95,6 +98,7 @@ void WordList::score_rows(const std::int16_t* const* queries, Bounds* out) const
         sums[r][0] = Products<P>::add(sums[r][0], query, left);
         sums[r][1] = Products<P>::add(sums[r][1], query, right);
       }
+      Eigen::internal::prefetch(words + kAhead);
       words += 2 * kShortLanes;
       at += 2;
     } while (at != end);

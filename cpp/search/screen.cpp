@@ -75,7 +75,7 @@ Screen::Screen(ConstMatrix words, Axes axes)
   std::nth_element(sorted.begin(), sorted.begin() + n_words_ / 2, sorted.end());
   const auto [least, most] = std::ranges::minmax(squares);
   const float radius = std::max(std::sqrt(most), kLeastNorm);
-  if (has_byte_products() && width_ >= kFewestByteAxes && width_ <= kMostByteAxes &&
+  if (axes_.suit_bytes && width_ >= kFewestByteAxes && width_ <= kMostByteAxes &&
       radius <= kWidestRadiusForBytes * std::sqrt(sorted[n_words_ / 2])) {
     precision_ = Precision::kBytes;
   }

@@ -172,13 +172,13 @@ KMeansResult kmeans(ConstMatrix x, Index n_words, Index max_rounds, std::uint64_
   KMeansResult result{std::vector<float>(n_words * x.cols)};
   const Matrix words{result.words.data(), n_words, x.cols};
   // Single rows are noisier than the means that they become, so the axes are found again for those.
-  Axes axes(pool.slice(0, n_words), 0.8);
+  Axes axes(pool.slice(0, n_words), 0.8, n_words);
   seed_words(pool, axes, random, words);
 
   Assignment assignment(x.rows);
   Totals totals(n_words, x.cols);
   while (result.rounds < max_rounds) {
-    if (result.rounds == 1) axes = Axes(words, kShare);
+    if (result.rounds == 1) axes = Axes(words, kShare, n_words);
     const std::vector<WordId> before = assignment.words;
     if (result.rounds == 0) {
       assignment.update(x, words, axes);

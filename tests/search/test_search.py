@@ -63,7 +63,7 @@ def test_ties_go_to_the_lower_index(smooth_data):
 
 
 @given(
-    n_words=st.integers(1, 400),
+    n_words=st.integers(1, 400) | st.integers(768, 900),
     dim=st.integers(1, 90),
     n_neighbors=st.integers(1, 45),
     decay=st.sampled_from([0, 0.5, 1, 3]),
