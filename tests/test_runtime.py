@@ -38,6 +38,15 @@ def test_results_keep_their_order_and_an_error_reaches_the_caller():
             parallel_map(lambda i: 1 / (i - 20), range(50))
 
 
+def test_the_error_is_the_first_items_even_if_a_later_one_fails_sooner():
+    def fail(index):
+        time.sleep(0.1 if index == 0 else 0)
+        raise ValueError(f"item {index}")
+
+    with bovw.threads(3), pytest.raises(ValueError, match="item 0"):
+        parallel_map(fail, range(6))
+
+
 def test_work_inside_a_parallel_task_stays_on_its_thread():
     with bovw.threads(3):
         assert parallel_map(lambda _: thread_count(), range(6)) == [1] * 6

@@ -53,13 +53,13 @@ class ApproximateIndexes:
         for description, fixed, knob in FAMILIES:
             for step in STEPS:
                 settings = f"{fixed}{knob}={step}"
-                work = partial(self._search, description, settings, n_neighbors=truth.shape[1])
+                work = partial(self.search, description, settings, n_neighbors=truth.shape[1])
                 if recall(work(X[::16].copy()), truth[::16]) >= least:
                     works[f"faiss {description} {settings}"] = partial(work, X)
                     break
         return works
 
-    def _search(
+    def search(
         self, description: str, settings: str, X: np.ndarray, n_neighbors: int
     ) -> np.ndarray:
         faiss.ParameterSpace().set_index_parameters(self._index(description), settings)

@@ -46,16 +46,25 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
     It pays when `function` mostly runs without the GIL (decoding, the core, libsvm). Core calls
     inside it stay on their thread; with fewer items than threads, they get the threads instead.
+    An error is that of the first item to have one, at any thread count.
     """
     if len(items) < thread_count():
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
     context = copy_context()
 
     def run(index: int) -> None:
-        results[index] = context.copy().run(function, items[index])
+        if errors and index > min(list(errors)):
+            return
+        try:
+            results[index] = context.copy().run(function, items[index])
+        except Exception as error:
+            errors[index] = error
 
     core.parallel_for(len(items), run)
+    if errors:
+        raise errors[min(errors)]
     return results
 
 
