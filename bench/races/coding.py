@@ -127,6 +127,7 @@ def dilated(corpus: Corpus, dilation: int) -> Race:
 
 
 @race("sparse coding, 4,096 x 128", target=14, goal=25)
+@race("sparse coding, 4,096 x 128, of 40 images", n_images=40, target=14, goal=25)
 @race("sparse coding, 16,384 x 192", n_words=16_384, color="opponent", target=14, goal=25)
 @race("breadth sparse coding, 64 words", n_words=64)
 @race("breadth sparse coding, 1,024 words", n_words=1024)
@@ -138,10 +139,15 @@ def sparse_coding(
     color: str = "grey",
     alpha: float = ALPHA,
     shuffle: bool = False,
+    n_images: int | None = None,
     target: float = 1,
     goal: float | None = None,
 ) -> Race:
+    """Textured images cost more than plain ones, so `n_images` takes a run from each of many."""
     X = corpus.descriptors(N, color)
+    if n_images:
+        X = corpus.descriptors(5000 * n_images, color).reshape(n_images, 5000, -1)
+        X = X[:, 2000 : 2000 + N // n_images].reshape(N, -1)
     X = np.random.default_rng(0).permutation(X) if shuffle else X
     coder = bovw.SparseCoding(corpus.words(n_words, color), alpha).fit(X)
     codes, words, some = coder.transform(X), coder.words_, slice(None, None, 20)

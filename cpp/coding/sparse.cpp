@@ -10,7 +10,7 @@ namespace bovw {
 namespace {
 
 // Residuals are flatter than descriptors, so their screen pays for more axes.
-constexpr double kShare = 0.968;
+constexpr double kShare = 0.974;
 // Words brought in by one check, and how far under the threshold one may be and still come, as a
 // share of the worst violation.
 constexpr Index kBatch = 26;
@@ -18,9 +18,9 @@ constexpr float kMargin = 0.5f;
 // A descriptor this close to the one before, relative to its own length, starts from that one's
 // code.
 // That saves checks unless the first brings in every word anyway. It shows only in the rounding.
-constexpr float kWarmDistance = 0.4f;
+constexpr float kWarmDistance = 0.6f;
 // It also starts with the words that came within this share of the threshold.
-constexpr float kNearMiss = 0.07f;
+constexpr float kNearMiss = 0.045f;
 // On correlations, relative to |x| |w|. Float dot products are good to about 3e-7.
 constexpr float kTolerance = 4e-6f;
 
