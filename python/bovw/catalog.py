@@ -13,7 +13,6 @@ CLASSES: dict[str, str] = {
         for name in dir(bovw)
         if name[0].isupper() and name not in _NOT_ESTIMATORS
     },
-    "AdditiveChi2Sampler": "sklearn.kernel_approximation:AdditiveChi2Sampler",
     "CalibratedClassifier": "bovw.classify.calibrated:CalibratedClassifier",
     "FrozenEstimator": "sklearn.frozen:FrozenEstimator",
     "LinearSVC": "sklearn.svm:LinearSVC",
