@@ -89,5 +89,5 @@ def test_the_recipes_page_has_each_recipe_with_its_length(name):
     assert row, f"docs/recipes.md has no row for {name}"
     model = bovw.recipe(name)
     if isinstance(model, bovw.ImageClassifier):
-        lengths = [channel.encoder.signature_length() for channel in model._channels()]
+        lengths = [channel.encoder.signature_length() for channel in model.chosen_channels()]
         assert None in lengths or row[1].startswith(f"{sum(lengths):,}")

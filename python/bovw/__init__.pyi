@@ -1,9 +1,6 @@
 from . import kernels as kernels
 from . import plot as plot
 from . import reference as reference
-from .classify.channel import Channel as Channel
-from .classify.geometric import GeometricPoolingClassifier as GeometricPoolingClassifier
-from .classify.image import ImageClassifier as ImageClassifier
 from .classify.kda import KDA as KDA
 from .classify.tensor_machine import SupportTensorMachine as SupportTensorMachine
 from .coding.fisher import FisherVector as FisherVector
@@ -26,6 +23,9 @@ from .io.images import read_image as read_image
 from .io.models import load as load
 from .io.models import save as save
 from .io.store import SignatureStore as SignatureStore
+from .pipeline.channel import Channel as Channel
+from .pipeline.geometric import GeometricPoolingClassifier as GeometricPoolingClassifier
+from .pipeline.image import ImageClassifier as ImageClassifier
 from .pooling.layouts import AnglePyramid as AnglePyramid
 from .pooling.layouts import RandomPartitions as RandomPartitions
 from .pooling.layouts import ReceptiveFields as ReceptiveFields

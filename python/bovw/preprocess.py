@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import decomposition
-from threadpoolctl import threadpool_limits
 
 from bovw._core import preprocess as core
 from bovw.extract.features import Features
 from bovw.limits import MAX_DIMENSIONS
 from bovw.memory import require_memory
+from bovw.runtime import one_blas_thread
 from bovw.stage import TransformerStage
 from bovw.validation import check_flag, check_integer, check_real
 
@@ -124,8 +124,7 @@ class PCA(Step):
         sample = sample.astype(np.float64)
         mean = sample.mean(axis=0)
         sample -= mean
-        # One thread, since BLAS rounds differently at each thread count.
-        with threadpool_limits(1, user_api="blas"), np.errstate(invalid="ignore"):
+        with one_blas_thread(), np.errstate(invalid="ignore"):
             found = decomposition.PCA(n_components, svd_solver="covariance_eigh").fit(sample)
         self.mean_ = mean.astype(np.float32)
         self.components_ = found.components_.astype(np.float32)

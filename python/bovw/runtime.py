@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import cache
+from threading import RLock
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from bovw import __version__, _core
 from bovw._core import runtime as core
@@ -15,6 +17,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 4096
+
+_blas_lock = RLock()
+_libraries = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -39,6 +44,19 @@ def threads(n: int | None) -> Iterator[None]:
 def thread_count() -> int:
     """The number of threads that the core would use here."""
     return core.thread_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For results that must be repeatable: BLAS rounds differently at each thread count."""
+    # The limit is the whole process's: without the lock, two fits could restore each other's.
+    with _blas_lock, _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+def tiles(n: int, size: int = 256) -> list[slice]:
+    """`n` rows in runs of `size`."""
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

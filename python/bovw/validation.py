@@ -29,6 +29,15 @@ def check_real(
         raise ValueError(f"{name} must be a number {bounds}; got {value!r}")
 
 
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def check_positive_or_auto(name: str, value: Any) -> None:
+    if not is_auto(value):
+        check_real(f'{name}, unless "auto",', value, above=True)
+
+
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be true or false; got {value!r}")

@@ -188,7 +188,7 @@ def test_one_image_a_class_is_refused():
 
 @pytest.mark.parametrize("name", ["channels", "geometric"])
 def test_a_model_without_a_classifier_is_tuned_from_its_own_default(name):
-    default = MODELS[name]._classifier().get_params()
+    default = MODELS[name].chosen_classifier().get_params()
     assert with_settings(MODELS[name], {}).classifier.get_params() == default
 
 

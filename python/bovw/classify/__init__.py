@@ -1,1 +1,1 @@
-"""Classifiers, on signatures and on whole images."""
+"""Classifiers: signatures, or their kernel matrix, in; scores and probabilities out."""

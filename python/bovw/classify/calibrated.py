@@ -7,13 +7,11 @@ import numpy as np
 from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
-from bovw.classify.folds import most_folds, stratified_folds
+from bovw.classify.folds import calibration_folds
 from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fit_softmax
 from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.progress import step
 from bovw.stage import draw_seed, seeded_clone
-
-N_FOLDS = 3
 
 
 class CalibratedClassifier(ScoreClassifier):
@@ -38,8 +36,7 @@ class CalibratedClassifier(ScoreClassifier):
     ) -> Self:
         targets, groups = as_targets(y, X.shape[0], label_names), as_groups(groups, X.shape[0])
         seed = draw_seed(self.random_state)
-        n_folds = min(N_FOLDS, most_folds(targets, groups))
-        folds = stratified_folds(targets, groups, n_folds, seed) if n_folds > 1 else []
+        folds = calibration_folds(targets, groups, seed)
         self.classes_, self.multilabel_ = targets.classes, targets.multilabel
         self.slope_, self.intercept_ = MARGIN_SLOPE, np.zeros(len(targets.classes))
 
@@ -47,15 +44,15 @@ class CalibratedClassifier(ScoreClassifier):
         judged = np.zeros(len(targets), dtype=bool)
         is_pairwise = get_tags(self.classifier).input_tags.pairwise
         with step("Fitting the classifier", len(folds) + 1) as advance:
-            self.classifiers_ = self._fit_classifiers(X, targets, seed)
+            self.classifiers_ = _fit_classifiers(self.classifier, X, targets, seed)
             advance(1)
             for train, test in folds:
-                seen = targets.members[train].any(axis=0)
-                if targets.multilabel or seen.sum() > 1:
+                if targets.multilabel or targets.members[train].any(axis=0).sum() > 1:
                     known = X[:, train] if is_pairwise else X
-                    classifiers = self._fit_classifiers(known[train], targets.take(train), seed)
-                    held_out[test] = self._raw_scores(classifiers, known[test])
-                    judged[test] = targets.multilabel or targets.members[test][:, seen].any(axis=1)
+                    held_out[test] = uncalibrated_scores(
+                        self.classifier, known[train], targets.take(train), known[test], seed
+                    )
+                    judged[test] = targets.can_judge(train, test)
                 advance(1)
 
         if judged.any() and targets.multilabel:
@@ -65,28 +62,39 @@ class CalibratedClassifier(ScoreClassifier):
             self.slope_ = fit_softmax(held_out[judged], targets.members[judged])
         return self
 
-    def _fit_classifiers(self, X: Any, targets: Targets, seed: int) -> list[Any]:
-        def fit(column: np.ndarray) -> Any:
-            classifier = seeded_clone(self.classifier, seed)
-            if isinstance(classifier, SVC):
-                classifier.set_params(decision_function_shape="ovr")
-            return classifier.fit(X, column)
+    def column_scores(self, X: Any) -> np.ndarray:
+        scores = _raw_scores(self.classifiers_, X, len(self.classes_), self.multilabel_)
+        return scores + self.intercept_
 
-        if not targets.multilabel:
-            return [fit(targets.members.argmax(axis=1))]
-        columns = targets.members.T.astype(int)
-        return [fit(column) if np.ptp(column) else 2.0 * column[0] - 1 for column in columns]
 
-    def _raw_scores(self, classifiers: list[Any], X: Any) -> np.ndarray:
-        if self.multilabel_:
-            return np.column_stack([_label_score(classifier, X) for classifier in classifiers])
-        seen = class_scores(classifiers[0], X)
-        scores = np.repeat(seen.min(axis=1, keepdims=True), len(self.classes_), axis=1)
-        scores[:, classifiers[0].classes_] = seen
-        return scores
+def uncalibrated_scores(
+    classifier: Any, known: Any, targets: Targets, new: Any, seed: int
+) -> np.ndarray:
+    """The scores of `new` rows, a column per class or label, after a fit to the `known` ones."""
+    classifiers = _fit_classifiers(classifier, known, targets, seed)
+    return _raw_scores(classifiers, new, len(targets.classes), targets.multilabel)
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return self._raw_scores(self.classifiers_, X) + self.intercept_
+
+def _fit_classifiers(classifier: Any, X: Any, targets: Targets, seed: int) -> list[Any]:
+    def fit(column: np.ndarray) -> Any:
+        copy = seeded_clone(classifier, seed)
+        if isinstance(copy, SVC):
+            copy.set_params(decision_function_shape="ovr")
+        return copy.fit(X, column)
+
+    if not targets.multilabel:
+        return [fit(targets.members.argmax(axis=1))]
+    columns = targets.members.T.astype(int)
+    return [fit(column) if np.ptp(column) else 2.0 * column[0] - 1 for column in columns]
+
+
+def _raw_scores(classifiers: list[Any], X: Any, n_classes: int, multilabel: bool) -> np.ndarray:
+    if multilabel:
+        return np.column_stack([_label_score(classifier, X) for classifier in classifiers])
+    seen = class_scores(classifiers[0], X)
+    scores = np.repeat(seen.min(axis=1, keepdims=True), n_classes, axis=1)
+    scores[:, classifiers[0].classes_] = seen
+    return scores
 
 
 def class_scores(classifier: Any, X: Any) -> np.ndarray:

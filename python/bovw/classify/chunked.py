@@ -11,10 +11,9 @@ from typing import IO, Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from bovw.classify.ridge import one_blas_thread, tiles
 from bovw.io.store.encoding import default_chunk_size
 from bovw.memory import format_bytes
-from bovw.runtime import parallel_map, thread_count, threads
+from bovw.runtime import one_blas_thread, parallel_map, thread_count, threads, tiles
 
 Result = TypeVar("Result")
 Reader = Callable[[], Any]

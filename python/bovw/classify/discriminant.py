@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
 from sklearn.metrics import average_precision_score
 
-from bovw.classify.ridge import one_blas_thread, solve_ridge, tiles
-from bovw.classify.scores import balanced_weights, fit_softmax
+from bovw.classify.ridge import solve_ridge
+from bovw.classify.scores import brier_score, fit_softmax
 from bovw.classify.targets import Targets
 from bovw.progress import step
+from bovw.runtime import one_blas_thread, tiles
 
 # δ and channel weights move in steps of this factor.
 STEP = math.sqrt(10)
@@ -189,8 +189,7 @@ def _nearest_mean(
         scores[judged, own[judged]] = ((held_out[judged] - 0.5 * others) * others).sum(axis=1)
     rows = judged if judged.any() else ~judged
     slope = fit_softmax(scores[rows], members[rows])
-    errors = ((softmax(slope * scores[rows], axis=1) - members[rows]) ** 2).sum(axis=1)
-    loss = float(balanced_weights(members[rows]) @ errors) if judged.any() else 0.0
+    loss = brier_score(slope * scores[rows], members[rows]) if judged.any() else 0.0
     coef = slope * coef @ means.T
     return Discriminant(delta, coef, slope * intercept, slope * scores, members, loss)
 

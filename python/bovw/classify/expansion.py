@@ -7,9 +7,8 @@ from scipy import sparse
 from sklearn.kernel_approximation import AdditiveChi2Sampler
 
 from bovw import kernels
-from bovw.classify.ridge import one_blas_thread, tiles
 from bovw.progress import step
-from bovw.runtime import parallel_map
+from bovw.runtime import one_blas_thread, parallel_map, tiles
 
 KERNELS = ("linear", "chi2_rbf", "intersection")
 NEEDS_NON_NEGATIVE = ("chi2_rbf", "intersection")

@@ -9,30 +9,32 @@ from bovw.classify.targets import Targets
 
 Split = tuple[np.ndarray, np.ndarray]
 
+N_FOLDS = 3
 
-def _strata(targets: Targets) -> np.ndarray:
-    """Each row's rarest class or label, from 1 up; 0 if it has none."""
-    by_rarity = np.argsort(targets.members.sum(axis=0), kind="stable")
-    members = targets.members[:, by_rarity]
-    return np.where(members.any(axis=1), members.argmax(axis=1) + 1, 0)
+
+def turns(values: np.ndarray) -> np.ndarray:
+    """For each value, how many equal ones come before it."""
+    order = np.argsort(values, kind="stable")
+    counts = np.empty_like(order)
+    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return counts
 
 
 def most_folds(targets: Targets, groups: np.ndarray) -> int:
     """The largest number of folds that the data can fill."""
-    return int(min(np.bincount(_strata(targets)).max(), len(np.unique(groups))))
+    return int(min(np.bincount(targets.strata()).max(), len(np.unique(groups))))
 
 
 def one_in(n: int, targets: Targets, groups: np.ndarray) -> np.ndarray:
     """Which rows to hold out: every `n`th group of each class, and never a class's only group."""
-    strata = _strata(targets)[np.unique(groups, return_index=True)[1]]
-    order = np.lexsort((np.random.default_rng(0).random(len(strata)), strata))
-    rank = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
-    return np.isin(groups, order[rank % n == 1])
+    strata = targets.strata()[np.unique(groups, return_index=True)[1]]
+    order = np.argsort(np.random.default_rng(0).random(len(strata)))
+    return np.isin(groups, order[turns(strata[order]) % n == 1])
 
 
 def stratified_folds(targets: Targets, groups: np.ndarray, n_folds: int, seed: int) -> list[Split]:
     """The training and the test rows of each fold."""
-    strata = _strata(targets)
+    strata = targets.strata()
     if len(np.unique(groups)) == len(groups):
         folds = StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(strata, strata)
     else:
@@ -41,3 +43,9 @@ def stratified_folds(targets: Targets, groups: np.ndarray, n_folds: int, seed: i
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def calibration_folds(targets: Targets, groups: np.ndarray, seed: int) -> list[Split]:
+    """The folds whose held-out scores set the scale of probabilities; none if the data is few."""
+    n_folds = min(N_FOLDS, most_folds(targets, groups))
+    return stratified_folds(targets, groups, n_folds, seed) if n_folds > 1 else []

@@ -23,12 +23,11 @@ from bovw.classify.expansion import (
     training_kernel,
 )
 from bovw.classify.primal import fit_primal
-from bovw.classify.ridge import one_blas_thread
 from bovw.classify.scores import ScoreClassifier, fit_sigmoids
 from bovw.classify.targets import Targets, as_groups, as_targets
-from bovw.coding.smoothing import check_positive_or_auto
 from bovw.memory import available_memory, require_memory
-from bovw.validation import check_choice, check_real
+from bovw.runtime import one_blas_thread
+from bovw.validation import check_choice, check_positive_or_auto, check_real
 
 # The kernel matrix of this many rows takes 2.7 GB with its factor, and time grows as their cube.
 KERNEL_LIMIT = 15_000
@@ -107,16 +106,16 @@ class KDA(ScoreClassifier):
         X = self._signatures(X, reset=True)
         n = X.shape[0]
         targets, groups = as_targets(y, n, label_names), as_groups(groups, n)
-        if not self._goes_primal([self.kernel], n, kernel_bytes(n)):
+        if not self.goes_primal([self.kernel], n, kernel_bytes(n)):
             return self._fit_dual(X, targets, groups)
         self.rho_ = self.rho
         if self.kernel == "chi2_rbf" and self.rho is None:
             self.rho_ = kernels.default_rho(kernels.chi2_distances(X[rho_rows(n)]))
         mapped = (feature_map(X[rows], self.kernel, self.rho_) for rows in row_tiles(X.shape))
         with nullcontext(in_memory(X)) if self.kernel == "linear" else spooled(mapped) as features:
-            return self._fit_primal(features, targets, groups)
+            return self.fit_chunked(features, targets, groups)
 
-    def _goes_primal(self, in_use: Collection[str], n: int, dual_bytes: int) -> bool:
+    def goes_primal(self, in_use: Collection[str], n: int, dual_bytes: int) -> bool:
         """Whether `n` rows under the kernels `in_use` are solved in the primal. If so, log it."""
         unmapped = sorted(set(in_use) - MAP_WIDTHS.keys())
         if self.solver == "primal" and unmapped:
@@ -138,7 +137,7 @@ class KDA(ScoreClassifier):
             kernel = X
         else:
             raise ValueError(f"a precomputed kernel matrix must be square; got shape {X.shape}")
-        found = fit_discriminant(kernel, targets, groups, self._given_delta())
+        found = fit_discriminant(kernel, targets, groups, self.given_delta)
         dual_coef = np.ascontiguousarray(found.coef.T)
         if self.kernel == "linear":
             self.coef_ = linear_weights(dual_coef, X)
@@ -148,13 +147,16 @@ class KDA(ScoreClassifier):
             self.signatures_ = None if self.kernel == "precomputed" else X.copy()
         return self._adopt(found, targets, "dual")
 
-    def _fit_primal(self, features: Chunked, targets: Targets, groups: np.ndarray) -> Self:
-        found = fit_primal(features, targets, groups, self._given_delta())
+    def fit_chunked(self, features: Chunked, targets: Targets, groups: np.ndarray) -> Self:
+        """Solve in the primal, on features that `feature_map` has made."""
+        found = fit_primal(features, targets, groups, self.given_delta)
         self.coef_ = np.ascontiguousarray(found.coef.T, dtype=np.float32)
         self.n_features_in_ = features.width // MAP_WIDTHS[self.kernel]
         return self._adopt(found, targets, "primal")
 
-    def _given_delta(self) -> float | None:
+    @property
+    def given_delta(self) -> float | None:
+        """δ, or None if it is to be chosen."""
         return None if self.delta == "auto" else float(self.delta)
 
     def _adopt(self, found: Discriminant, targets: Targets, solver: str) -> Self:
@@ -173,7 +175,7 @@ class KDA(ScoreClassifier):
             check_non_negative(X, f"KDA with the {self.kernel} kernel")
         return X
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def column_scores(self, X: Any) -> np.ndarray:
         X = self._signatures(X, reset=False)
         if self.kernel == "linear":
             return kernels.linear(X, self.coef_) + self.intercept_

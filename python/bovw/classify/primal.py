@@ -17,10 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 from bovw.classify.chunked import Chunked
 from bovw.classify.discriminant import Discriminant, choose_delta, join_copies, judge, responses_of
 from bovw.classify.folds import one_in
-from bovw.classify.ridge import one_blas_thread
 from bovw.classify.targets import Targets
 from bovw.memory import require_memory
 from bovw.progress import Advance, step
+from bovw.runtime import one_blas_thread
 
 HELD_OUT_ONE_IN = 5
 # A solve ends when its last few passes together have moved the fit by under this share of its size.

@@ -6,32 +6,10 @@ rather than by one LAPACK call: so the bytes do not depend on the number of thre
 heard between tiles.
 """
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-
 import numpy as np
 from scipy.linalg import solve_triangular
-from threadpoolctl import ThreadpoolController
 
-from bovw.runtime import parallel_map
-
-TILE = 256
-
-_blas_lock = threading.RLock()
-_controller = cache(ThreadpoolController)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    # The limit is the whole process's: without the lock, two fits could restore each other's.
-    with _blas_lock, _controller().limit(limits=1, user_api="blas"):
-        yield
-
-
-def tiles(n: int, size: int = TILE) -> list[slice]:
-    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+from bovw.runtime import parallel_map, tiles
 
 
 def solve_ridge(

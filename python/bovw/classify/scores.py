@@ -17,7 +17,7 @@ SLOPE_RANGE = (1e-3, 1e3)
 
 
 class ScoreClassifier(ClassifierMixin, Stage):
-    """A classifier that scores every class. A subclass has `_scores` and sets these in `fit`.
+    """A classifier that scores every class. A subclass has `column_scores` and sets these in `fit`.
 
     Attributes
     ----------
@@ -34,14 +34,14 @@ class ScoreClassifier(ClassifierMixin, Stage):
     multilabel_: bool
     slope_: float | np.ndarray
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def column_scores(self, X: Any) -> np.ndarray:
         """A column per class or label, even for two classes."""
         raise NotImplementedError
 
     def _fitted_scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "classes_")
         # A label's far threshold would round distinct float32 scores into ties.
-        return self._scores(X).astype(np.float64 if self.multilabel_ else np.float32)
+        return self.column_scores(X).astype(np.float64 if self.multilabel_ else np.float32)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A score per class or label; for two classes, one that is positive for the second."""
@@ -65,6 +65,12 @@ def balanced_weights(members: np.ndarray) -> np.ndarray:
     """Row weights that sum to 1 and give each class that occurs the same share."""
     weights = 1 / members.sum(axis=0)[members.argmax(axis=1)]
     return weights / weights.sum()
+
+
+def brier_score(logits: np.ndarray, members: np.ndarray) -> float:
+    """The squared error of softmax(`logits`), with every class counting equally."""
+    errors = ((softmax(logits, axis=1) - members) ** 2).sum(axis=1)
+    return float(balanced_weights(members) @ errors)
 
 
 def fit_softmax(scores: np.ndarray, members: np.ndarray) -> float:

@@ -24,6 +24,22 @@ class Targets:
     def take(self, rows: np.ndarray) -> "Targets":
         return Targets(self.classes, self.members[rows], self.multilabel)
 
+    def labels(self) -> np.ndarray:
+        """The `y` that gives these targets."""
+        if self.multilabel:
+            return self.members.astype(int)
+        return self.classes[self.members.argmax(axis=1)]
+
+    def strata(self) -> np.ndarray:
+        """Each row's rarest class or label, from 1 up; 0 if it has none."""
+        members = self.members[:, np.argsort(self.members.sum(axis=0), kind="stable")]
+        return np.where(members.any(axis=1), members.argmax(axis=1) + 1, 0)
+
+    def can_judge(self, train: np.ndarray, test: np.ndarray) -> np.ndarray | bool:
+        """Which `test` rows a fit to the `train` rows could get right, having seen their class."""
+        seen = self.members[train].any(axis=0)
+        return self.multilabel or self.members[test][:, seen].any(axis=1)
+
 
 def as_targets(y: Any, n_rows: int, label_names: Sequence[str] | None = None) -> Targets:
     """`y`, which is one label a row or a 0/1 matrix whose columns `label_names` may name."""

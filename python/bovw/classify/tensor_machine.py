@@ -9,15 +9,13 @@ from sklearn.utils.validation import validate_data
 
 from bovw import kernels
 from bovw.classify.alternation import Matrices, alternate, first_step, require_room, solve_svm
-from bovw.classify.folds import most_folds, stratified_folds
+from bovw.classify.folds import calibration_folds
 from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fit_softmax
 from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.memory import require_memory
 from bovw.progress import step
 from bovw.runtime import parallel_map
 from bovw.validation import check_integer, check_real
-
-N_FOLDS = 3
 
 
 class SupportTensorMachine(ScoreClassifier):
@@ -73,14 +71,15 @@ class SupportTensorMachine(ScoreClassifier):
         targets, groups = as_targets(y, X.shape[0], label_names), as_groups(groups, X.shape[0])
         mean = _far_mean(X)
         if mean is None:
-            return self._fit_matrices(_stored(X), targets, groups)
+            return self.fit_matrices(_stored(X), targets, groups)
         require_memory(X.nbytes, "a centred copy of X", "centre X beforehand")
-        self._fit_matrices(_stored(X - mean), targets, groups)
+        self.fit_matrices(_stored(X - mean), targets, groups)
         mean = mean.reshape(len(mean), -1)
         self.intercept_ -= np.einsum("ck,km,cm->c", self.u_, mean, self.v_, dtype=np.float64)
         return self
 
-    def _fit_matrices(self, matrices: Matrices, targets: Targets, groups: np.ndarray) -> Self:
+    def fit_matrices(self, matrices: Matrices, targets: Targets, groups: np.ndarray) -> Self:
+        """`fit`, for matrices that are known only by their products."""
         members = targets.members[:, 1:] if _is_binary(targets) else targets.members
         require_room(matrices.shape, members.shape[1])
         with step("Fitting the classifier", 2) as advance:
@@ -107,13 +106,10 @@ class SupportTensorMachine(ScoreClassifier):
     def _fit_slope(
         self, kernel: np.ndarray, members: np.ndarray, targets: Targets, groups: np.ndarray
     ) -> float | np.ndarray:
-        n_folds = min(N_FOLDS, most_folds(targets, groups))
-        folds = stratified_folds(targets, groups, n_folds, seed=0) if n_folds > 1 else []
         scores, judged = np.zeros(members.shape), np.zeros(len(members), dtype=bool)
-        for train, test in folds:
+        for train, test in calibration_folds(targets, groups, seed=0):
             scores[test] = held_out_scores(kernel, members, train, test, self.C)
-            seen = targets.members[train].any(axis=0)
-            judged[test] = targets.multilabel or targets.members[test][:, seen].any(axis=1)
+            judged[test] = targets.can_judge(train, test)
         if not judged.any():
             return MARGIN_SLOPE
         if targets.multilabel:
@@ -121,15 +117,15 @@ class SupportTensorMachine(ScoreClassifier):
         scores = scores * [-0.5, 0.5] if _is_binary(targets) else scores
         return fit_softmax(scores[judged], targets.members[judged])
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def column_scores(self, X: Any) -> np.ndarray:
         matrices = _stored(self._checked(X, reset=False))
         if matrices.shape[2] != self.v_.shape[1]:
             raise ValueError(
                 f"X has {matrices.shape[2]} columns a sample; those in fit had {self.v_.shape[1]}"
             )
-        return self._score_matrices(matrices)
+        return self.score_matrices(matrices)
 
-    def _score_matrices(self, matrices: Matrices) -> np.ndarray:
+    def score_matrices(self, matrices: Matrices) -> np.ndarray:
         by_column = matrices.score(self.u_)
         return np.einsum("cij,cj->ic", by_column, self.v_, dtype=np.float64) + self.intercept_
 

@@ -87,7 +87,7 @@ class Coder(TransformerStage):
     def quantisation_error(self, X: Any) -> float:
         """The mean of ‖x − Σₖ codeₖ wordₖ‖² over `X` (Koniusz et al., eq. 11)."""
         X = self._checked(as_descriptors(_descriptors_of(X), min_rows=1))
-        return self._kernel.quantisation_error(self._reconstruction_words(), X)
+        return self._kernel.quantisation_error(self.reconstruction_words(), X)
 
     @property
     def n_words(self) -> int | None:
@@ -141,13 +141,13 @@ class Coder(TransformerStage):
         """What a model from another library has learned, or None if it is not fitted."""
         return getattr(model, "cluster_centers_", getattr(model, "means_", None))
 
-    def _new_vocabulary(self, n_words: int) -> Any:
+    def new_vocabulary(self, n_words: int) -> Any:
         return KMeans(n_words)
 
     def _fit_vocabulary(self, X: np.ndarray) -> Any:
         vocabulary = self.vocabulary
         if isinstance(vocabulary, int | np.integer):
-            vocabulary = self._new_vocabulary(int(vocabulary))
+            vocabulary = self.new_vocabulary(int(vocabulary))
         if hasattr(vocabulary, "fit"):
             return seeded_clone(vocabulary, draw_seed(self.random_state)).fit(X, None)
         return as_descriptors(vocabulary, "words").copy()
@@ -155,7 +155,7 @@ class Coder(TransformerStage):
     def _fit_parameters(self, X: np.ndarray) -> None:
         """Set what else is learned, once ``words_`` is there."""
 
-    def _reconstruction_words(self) -> np.ndarray:
+    def reconstruction_words(self) -> np.ndarray:
         return self.words_
 
 

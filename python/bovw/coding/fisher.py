@@ -65,7 +65,7 @@ class FisherVector(ResidualCoder):
     def _make_kernel(self) -> core_coding.Coder:
         return core.posteriors(self.words_, self.variances_, self.weights_)
 
-    def _new_vocabulary(self, n_words: int) -> Any:
+    def new_vocabulary(self, n_words: int) -> Any:
         return GaussianMixture(n_words)
 
     def _arrays_of(self, model: Any) -> Any:

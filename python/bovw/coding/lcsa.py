@@ -7,14 +7,9 @@ import numpy as np
 
 from bovw._core import coding as core
 from bovw.coding.dilated import SearchingCoder
-from bovw.coding.smoothing import (
-    best_sigma,
-    check_positive_or_auto,
-    is_auto,
-    thin,
-    typical_distance,
-)
+from bovw.coding.smoothing import best_sigma, thin, typical_distance
 from bovw.search import check_neighbors
+from bovw.validation import check_positive_or_auto, is_auto
 
 NEIGHBOR_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
 

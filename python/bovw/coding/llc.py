@@ -7,8 +7,8 @@ import numpy as np
 from bovw._core import coding as core
 from bovw.coding.base import SIGNS
 from bovw.coding.dilated import SearchingCoder
-from bovw.coding.smoothing import check_positive_or_auto, is_auto, thin, typical_distance
-from bovw.validation import check_choice
+from bovw.coding.smoothing import thin, typical_distance
+from bovw.validation import check_choice, check_positive_or_auto, is_auto
 
 VARIANTS = ("simplex", "clipped", "signed", "full")
 

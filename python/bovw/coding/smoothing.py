@@ -1,27 +1,16 @@
 """Choosing σ without labels, as the value of least quantisation error (Koniusz et al., eq. 12)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from bovw._core import coding as core
 from bovw._core.search import WordIndex
-from bovw.validation import check_real
 
 SAMPLE_SIZE = 3072
 # Natural logarithms of σ over the typical distance to the nearest word.
 GRID = np.arange(-5, 1.6, 0.8)
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
-def check_positive_or_auto(name: str, value: Any) -> None:
-    if not is_auto(value):
-        check_real(f'{name}, unless "auto",', value, above=True)
 
 
 def thin(X: np.ndarray) -> np.ndarray:

@@ -8,13 +8,8 @@ import numpy as np
 from bovw._core import coding as core
 from bovw._core.search import WordIndex
 from bovw.coding.base import Coder
-from bovw.coding.smoothing import (
-    best_sigma,
-    check_positive_or_auto,
-    is_auto,
-    thin,
-    typical_distance,
-)
+from bovw.coding.smoothing import best_sigma, thin, typical_distance
+from bovw.validation import check_positive_or_auto, is_auto
 
 
 class SoftAssignment(Coder):

@@ -9,8 +9,8 @@ from bovw._core.preprocess import unit_length
 from bovw._core.search import WordIndex
 from bovw.coding.base import SIGNS
 from bovw.coding.dilated import SearchingCoder
-from bovw.coding.smoothing import check_positive_or_auto, is_auto, thin
-from bovw.validation import check_choice, check_flag
+from bovw.coding.smoothing import thin
+from bovw.validation import check_choice, check_flag, check_positive_or_auto, is_auto
 
 UNIT_ALPHA = 0.3
 # A word enters a code once its cosine passes α / 2. "auto" keeps that under this share of the
@@ -96,7 +96,7 @@ class SparseCoding(SearchingCoder):
             self.words_, self._clusters(), self.alpha_, self.scale_, self.is_signed
         )
 
-    def _reconstruction_words(self) -> np.ndarray:
+    def reconstruction_words(self) -> np.ndarray:
         return self.words_ * np.float32(self.scale_)
 
 

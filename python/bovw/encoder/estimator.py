@@ -17,7 +17,6 @@ from bovw import progress
 from bovw._core import encoder as core
 from bovw._core.pooling import SignatureSpec
 from bovw.coding.base import Coder
-from bovw.coding.smoothing import is_auto
 from bovw.coding.sparse import SparseCoding
 from bovw.encoder.batch import Output, encode, transform_encoders, warn_of_blanks
 from bovw.encoder.fitting import fit_encoders
@@ -30,7 +29,7 @@ from bovw.pooling.poolings import Pooling
 from bovw.preprocess import Step
 from bovw.runtime import parallel_map
 from bovw.stage import Stage, check_stage, seeded_clone
-from bovw.validation import check_choice, check_flag, check_integer, refuse_class
+from bovw.validation import check_choice, check_flag, check_integer, is_auto, refuse_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,7 +185,7 @@ class Encoder(TransformerMixin, Stage):
         n_regions = 1 if self.layout is None else self.layout.n_regions
         return length and length * n_regions * self.chosen_pooling.n_blocks
 
-    # What follows serves the other modules of this package.
+    # What follows serves the rest of bovw.
 
     @property
     def steps(self) -> list[Step]:
@@ -241,9 +240,13 @@ class Encoder(TransformerMixin, Stage):
     def spec(self) -> SignatureSpec:
         return self._make_spec(self.pooling_, self.normalize)
 
+    @property
+    def regions(self) -> np.ndarray:
+        """The boxes of the fitted layout."""
+        return WHOLE_IMAGE if self.layout_ is None else self.layout_.regions_
+
     def _make_spec(self, pooling: Pooling, normalize: bool) -> SignatureSpec:
-        regions = WHOLE_IMAGE if self.layout_ is None else self.layout_.regions_
-        return SignatureSpec(regions, self.coder_.pooling_kernel(pooling), bool(normalize))
+        return SignatureSpec(self.regions, self.coder_.pooling_kernel(pooling), bool(normalize))
 
     def _check_pooling(self, pooling: Pooling) -> None:
         check_stage("pooling", pooling, Pooling, "Max()")

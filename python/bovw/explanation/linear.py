@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.svm import SVC, NuSVC
 
 from bovw.classify.calibrated import CalibratedClassifier
-from bovw.classify.image import ImageClassifier
 from bovw.classify.kda import KDA
 from bovw.classify.tensor_machine import SupportTensorMachine
+from bovw.pipeline.image import ImageClassifier
 
 
 def linear_form(model: ImageClassifier, column: int) -> tuple[list[np.ndarray], float]:

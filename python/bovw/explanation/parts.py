@@ -8,15 +8,14 @@ from scipy import sparse
 from scipy.ndimage import gaussian_filter
 from sklearn.utils.validation import check_is_fitted
 
-from bovw.classify.geometric import GeometricPoolingClassifier
-from bovw.classify.image import ImageClassifier
 from bovw.coding.residual import ResidualCoder
 from bovw.encoder.estimator import CodedFeatures, Encoder
 from bovw.explanation.credit import share_out
 from bovw.explanation.linear import linear_form
 from bovw.explanation.residuals import share_out_residuals
+from bovw.pipeline.geometric import GeometricPoolingClassifier
+from bovw.pipeline.image import ImageClassifier
 from bovw.pooling.geometric import GeometricMatrices
-from bovw.pooling.layouts import WHOLE_IMAGE
 from bovw.pooling.poolings import Max
 from bovw.validation import suggest
 
@@ -105,8 +104,7 @@ def _split_signature(
 ) -> tuple[np.ndarray, CodedFeatures]:
     signature, coded = encoder.transform([image]), encoder.codes([image])[0]
     earned = (signature.toarray() if sparse.issparse(signature) else signature)[0] * weights
-    regions = WHOLE_IMAGE if encoder.layout_ is None else encoder.layout_.regions_
-    coder, pooling = encoder.coder_, encoder.pooling_
+    coder, pooling, regions = encoder.coder_, encoder.pooling_, encoder.regions
     if isinstance(coder, ResidualCoder):
         earned = earned.reshape(len(regions), coder.n_moments, *coder.words_.shape)
         return share_out_residuals(earned, coded, regions, encoder, image), coded

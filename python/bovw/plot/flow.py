@@ -35,7 +35,7 @@ def quantisation_flow(coders: Mapping[str, Coder] | None = None) -> Figure:
     for axes, (title, given) in zip(cells, coders.items(), strict=True):
         check_stage("each of coders", given, Coder, "LLC(3, n_neighbors=2)")
         coder = clone(given).fit(points)
-        words = coder._reconstruction_words()
+        words = coder.reconstruction_words()
         moved = coder.transform(points) @ words
         arrows = (*points.T, *(moved - points).T)
         axes.quiver(*arrows, angles="xy", scale_units="xy", scale=1, width=0.004, color="C0")

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from bovw.classify.geometric import GeometricPoolingClassifier
 from bovw.explanation.parts import Explanation, class_column
 from bovw.io.images import as_image
+from bovw.pipeline.geometric import GeometricPoolingClassifier
 from bovw.plot.panels import VERBATIM, fitted_name, panels
-from bovw.pooling.layouts import ReceptiveFields
+from bovw.pooling.layouts import ReceptiveFields, paint
 
 PICTURE_SIDE = 640
 PICTURE_INCHES = 4.5
@@ -61,10 +61,8 @@ def geometric_weights(model: Any, classes: Sequence[Any] | None = None) -> Figur
         )
     maps = model.weight_maps()
     if isinstance(model.encoder_.layout_, ReceptiveFields):
-        centres = (np.arange(maps.shape[1]) + 0.5) / maps.shape[1]
-        x0, x1, y0, y1 = model.regions_[:, 0].T[:4, :, None]
-        across, down = (x0 <= centres) & (centres < x1), (y0 <= centres) & (centres < y1)
-        maps = maps / np.ma.masked_equal(down.T.astype(float) @ across, 0)
+        coverage = paint(model.regions_, np.ones(len(model.regions_)), maps.shape[1])
+        maps = maps / np.ma.masked_equal(coverage, 0)
     names = model.classes_ if classes is None else np.atleast_1d(classes)
     if not 1 <= len(names) <= MOST_CLASSES:
         raise ValueError(f"choose 1 to {MOST_CLASSES} classes to draw; got {len(names)}")

@@ -10,14 +10,14 @@ from matplotlib.ticker import MaxNLocator
 from scipy.sparse import csr_matrix
 from scipy.stats import entropy
 
-from bovw.classify.geometric import GeometricPoolingClassifier
-from bovw.classify.image import ImageClassifier
 from bovw.encoder import Encoder
 from bovw.explanation.residuals import coders_input
 from bovw.extract.dense_sift import DenseSIFT
 from bovw.extract.features import Features
 from bovw.io.images import as_image
 from bovw.io.inputs import as_items, is_descriptor_file
+from bovw.pipeline.geometric import GeometricPoolingClassifier
+from bovw.pipeline.image import ImageClassifier
 from bovw.plot.panels import panels
 from bovw.validation import check_integer
 

@@ -149,6 +149,18 @@ class RandomPartitions(Layout):
         return [box for rows, columns in grids for box in _cells(cuts(columns), cuts(rows))]
 
 
+def pixel_centres(side: int) -> np.ndarray:
+    return (np.arange(side) + 0.5) / side
+
+
+def paint(regions: np.ndarray, weights: np.ndarray, side: int) -> np.ndarray:
+    """A (side, side) picture: at each pixel, the sum of the weights of the boxes that hold it."""
+    centres = pixel_centres(side)
+    x0, x1, y0, y1 = regions.reshape(-1, 6).T[:4, :, None]
+    across, down = (x0 <= centres) & (centres < x1), (y0 <= centres) & (centres < y1)
+    return down.T * weights @ across
+
+
 def _listed(levels: Any) -> Sequence[Any]:
     if isinstance(levels, str) or not hasattr(levels, "__len__") or not len(levels):
         raise ValueError(f"levels must be a list such as (1, 2, 4); got {levels!r}")

@@ -17,6 +17,7 @@ from bovw.coding.llc import LLC
 from bovw.coding.residual import ResidualCoder
 from bovw.coding.soft import SoftAssignment
 from bovw.coding.sparse import SparseCoding
+from bovw.pipeline.training import takes_kernel
 from bovw.preprocess import SpatialCoordinates
 from bovw.recipes.building import build_model
 from bovw.recipes.tables import apply_settings, normalized
@@ -52,7 +53,7 @@ def with_settings(model: Any, settings: Settings) -> Any:
     if not isinstance(model.classifier, KDA | SupportTensorMachine | SVC | LinearSVC | None):
         table["classifier"] = model.classifier
     elif model.classifier is None:
-        table["classifier"] = normalized(recipe_table(model._classifier()))
+        table["classifier"] = normalized(recipe_table(model.chosen_classifier()))
     return build_model(apply_settings(table, settings), Path())
 
 
@@ -77,12 +78,11 @@ def combinations(grid: Grid) -> list[Settings]:
 def default_rounds(model: Any, passes: Passes) -> Iterator[list[Settings]]:
     """Rounds of changes to the best model so far, whose parts are ``passes.kept``."""
     has_channels = "channels" in recipe_table(model)
+    classifier = model.chosen_classifier()
+    has_kernel = isinstance(classifier, KDA) or (has_channels and takes_kernel(classifier))
     for index, part in enumerate(parts_of(model)):
         stage = f"channels.{index}." if has_channels else ""
         kernel = stage if has_channels else "classifier."
-        has_kernel = isinstance(model._classifier(), KDA) or (
-            has_channels and model._takes_kernel()
-        )
         # Each choice starts with {}, which leaves things as they are.
         poolings: list[Settings] = [{}]
         after: list[Settings] = [{}]
@@ -90,7 +90,8 @@ def default_rounds(model: Any, passes: Passes) -> Iterator[list[Settings]]:
             poolings += [{f"{stage}pooling": pooling} for pooling in POOLINGS]
             if has_kernel:
                 after += [{f"{kernel}kernel": name} for name in ("linear", "chi2_rbf")]
-        after = [one | other for one in after for other in [{}, *_classifier_changes(model, part)]]
+        changes = _classifier_changes(classifier, part)
+        after = [one | other for one in after for other in [{}, *changes]]
         yield [pooling | rest for pooling in poolings for rest in after]
 
         # A new coder may want another pooling, and a pooling costs no pass of its own.
@@ -103,8 +104,7 @@ def default_rounds(model: Any, passes: Passes) -> Iterator[list[Settings]]:
             yield [{f"{kernel}rho": value} for value in _times(rho, 0.5, 0.7, 1.4, 2)]
 
 
-def _classifier_changes(model: Any, part: Part) -> list[Settings]:
-    classifier = model._classifier()
+def _classifier_changes(classifier: Any, part: Part) -> list[Settings]:
     if isinstance(classifier, KDA):
         return [{"classifier.delta": "auto"}]
     if not part.pooled:

@@ -11,15 +11,15 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from bovw import kernels
-from bovw.classify.batches import with_mirror_images
-from bovw.classify.channel import Channel
-from bovw.classify.geometric import GeometricPoolingClassifier
 from bovw.encoder import CodedFeatures, Encoder, fit_encoders
 from bovw.encoder.batch import Output, encode
 from bovw.encoder.rows import SpooledRows
 from bovw.encoder.sources import grouped
+from bovw.pipeline.batches import with_mirror_images
+from bovw.pipeline.channel import Channel
+from bovw.pipeline.geometric import GeometricPoolingClassifier
 from bovw.progress import step
-from bovw.stage import draw_seed, seeded_clone
+from bovw.stage import draw_seed
 from bovw.vocabulary.base import Vocabulary
 
 MEASURES = {
@@ -44,8 +44,8 @@ def parts_of(model: Any) -> list[Part]:
     """The channels of a model whose `random_state` is a number."""
     pooled = not isinstance(model, GeometricPoolingClassifier)
     parts = []
-    for channel in model._channels() if pooled else [Channel(model._new_encoder())]:
-        encoder = channel.encoder = seeded_clone(channel.encoder, draw_seed(model.random_state))
+    for channel in model.seeded_channels(draw_seed(model.random_state)):
+        encoder = channel.encoder
         coding = model.flip, pooled, _sample_key(encoder), joblib.hash(encoder.chosen_coder)
         later = encoder.chosen_pooling, encoder.layout, encoder.normalize, encoder.output
         parts.append(Part(channel, model.flip, pooled, coding, (coding, joblib.hash(later))))
@@ -164,7 +164,7 @@ class Passes:
     def _fit(self, encoders: list[Encoder]) -> None:
         """Fit encoders of one coding key, with the words of an earlier coder if they are equal."""
         first, coder = encoders[0], encoders[0].chosen_coder
-        learner = coder.vocabulary, coder.random_state, type(coder._new_vocabulary(1))
+        learner = coder.vocabulary, coder.random_state, type(coder.new_vocabulary(1))
         key = _sample_key(first), joblib.hash(learner)
         if key in self._vocabularies:
             coder.set_params(vocabulary=FrozenEstimator(self._vocabularies[key]))

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.base import clone
 
 from bovw import kernels
-from bovw.classify.calibrated import CalibratedClassifier
-from bovw.classify.channel import mean_kernel
+from bovw.classify.calibrated import uncalibrated_scores
 from bovw.classify.discriminant import Discriminant, fit_discriminant
 from bovw.classify.folds import Split
-from bovw.classify.geometric import regions_of
-from bovw.classify.image import _side_by_side
 from bovw.classify.kda import KDA
 from bovw.classify.targets import Targets
 from bovw.classify.tensor_machine import SupportTensorMachine, held_out_scores
+from bovw.pipeline.channel import given_weights, mean_kernel, side_by_side
+from bovw.pipeline.geometric import regions_of
+from bovw.pipeline.training import takes_kernel
 from bovw.pooling.geometric import GeometricMatrices
 from bovw.stage import draw_seed
 from bovw.tuning.passes import Part, Passes
@@ -28,11 +28,10 @@ class Scorer:
         self, model: Any, parts: list[Part], passes: Passes, targets: Targets, groups: np.ndarray
     ) -> None:
         self.model, self.parts, self.passes = model, parts, passes
-        self.classifier = model._classifier()
+        self.classifier = clone(model.chosen_classifier())
         self.owners, self.inputs = passes.rows(model.flip)
         self.targets, self.groups = targets.take(self.owners), groups[self.owners]
-        given = [part.channel.weight for part in parts]
-        weights = np.array([1 if weight == "auto" else weight for weight in given], dtype=float)
+        weights = given_weights([part.channel for part in parts])
         self.weights = weights / weights.sum()
 
     def leave_one_out(self) -> np.ndarray:
@@ -48,7 +47,7 @@ class Scorer:
         score: Callable[[np.ndarray, np.ndarray], np.ndarray]
         if not self.parts[0].pooled:
             score = self._geometric_scores
-        elif isinstance(self.classifier, SupportTensorMachine) or self.model._takes_kernel():
+        elif isinstance(self.classifier, SupportTensorMachine) or takes_kernel(self.classifier):
             score = self._kernel_scores
         else:
             score = self._signature_scores
@@ -67,9 +66,10 @@ class Scorer:
         return mean_kernel(matrices, self.weights)
 
     def _discriminant(self, kernel: np.ndarray, train: np.ndarray) -> Discriminant:
-        delta = None if self.classifier.delta == "auto" else self.classifier.delta
         groups = np.unique(self.groups[train], return_inverse=True)[1]
-        return fit_discriminant(kernel, self.targets.take(train), groups, delta)
+        return fit_discriminant(
+            kernel, self.targets.take(train), groups, self.classifier.given_delta
+        )
 
     def _kernel_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         if isinstance(self.classifier, SupportTensorMachine):
@@ -84,26 +84,21 @@ class Scorer:
         return across @ found.coef + found.intercept
 
     def _signature_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        pairs = zip(self.parts, self.weights, strict=True)
-        channels = [clone(part.channel).set_params(weight=weight) for part, weight in pairs]
-        joined = _side_by_side(channels, list(map(self.passes.signatures, self.parts)))
+        joined = side_by_side(list(map(self.passes.signatures, self.parts)), self.weights)
         return self._scikit_scores(joined[train], joined[test], train)
 
     def _scikit_scores(self, known: Any, new: Any, train: np.ndarray) -> np.ndarray:
         """Without the calibration, which would take three more fits and change no ranking."""
-        wrapper = CalibratedClassifier(self.classifier)
-        wrapper.classes_, wrapper.multilabel_ = self.targets.classes, self.targets.multilabel
         seed = draw_seed(self.model.random_state)
-        fitted = wrapper._fit_classifiers(known, self.targets.take(train), seed)
-        return wrapper._raw_scores(fitted, new)
+        return uncalibrated_scores(self.classifier, known, self.targets.take(train), new, seed)
 
     def _geometric_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         encoder, coded = self.passes.encoder(self.parts[0]), self.passes.codes(self.parts[0])
-        self.model._shared_grid(coded, self.inputs)
+        self.model.shared_grid(coded, self.inputs)
 
         def matrices(rows: np.ndarray) -> GeometricMatrices:
             chosen = [coded[row] for row in rows]
-            return GeometricMatrices(chosen, regions_of(encoder.layout_), encoder.normalize)
+            return GeometricMatrices(chosen, regions_of(encoder), encoder.normalize)
 
-        self.classifier._fit_matrices(matrices(train), self.targets.take(train), self.groups[train])
-        return self.classifier._score_matrices(matrices(test))
+        self.classifier.fit_matrices(matrices(train), self.targets.take(train), self.groups[train])
+        return self.classifier.score_matrices(matrices(test))

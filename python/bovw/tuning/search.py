@@ -8,18 +8,16 @@ from typing import Any
 
 import joblib
 import numpy as np
-from scipy.special import softmax
 
 from bovw.classify.discriminant import kernel_bytes
-from bovw.classify.folds import Split, _strata, most_folds, stratified_folds
-from bovw.classify.geometric import GeometricPoolingClassifier
-from bovw.classify.image import ImageClassifier
+from bovw.classify.folds import N_FOLDS, Split, most_folds, stratified_folds, turns
 from bovw.classify.kda import KDA
-from bovw.classify.scores import balanced_weights, fit_softmax
+from bovw.classify.scores import brier_score, fit_softmax
 from bovw.classify.targets import Targets, as_groups
 from bovw.evaluation.protocol import labelled_items
 from bovw.evaluation.results import mean_score
 from bovw.memory import require_memory
+from bovw.pipeline.base import WholeModel
 from bovw.progress import step
 from bovw.stage import draw_seed, seeded_clone
 from bovw.tuning.grids import Grid, Settings, combinations, default_rounds, with_settings
@@ -27,7 +25,6 @@ from bovw.tuning.passes import Passes, parts_of
 from bovw.tuning.scoring import Scorer
 from bovw.validation import check_integer
 
-N_FOLDS = 3
 MAX_IMAGES = 2000
 
 log = logging.getLogger(__name__)
@@ -99,7 +96,7 @@ def tune(
     random_state : int
         Seeds that choice, the folds, and a model that has no seed.
     """
-    if not isinstance(model, ImageClassifier | GeometricPoolingClassifier):
+    if not isinstance(model, WholeModel):
         name = type(model).__name__
         raise ValueError(f"tune needs an ImageClassifier or GeometricPoolingClassifier; got {name}")
     model.check_params()
@@ -140,11 +137,11 @@ def _validation_set(
 
     A class that lies in one group cannot be both learned and tested, so it is left out.
     """
-    strata = _strata(targets)
+    strata = targets.strata()
     order = np.random.default_rng(seed).permutation(len(strata))
     # Classes take turns, and so do the groups within a class.
-    order = order[np.argsort(_turns((strata * len(strata) + groups)[order]), kind="stable")]
-    rows = np.sort(order[np.argsort(_turns(strata[order]), kind="stable")[:max_images]])
+    order = order[np.argsort(turns((strata * len(strata) + groups)[order]), kind="stable")]
+    rows = np.sort(order[np.argsort(turns(strata[order]), kind="stable")[:max_images]])
     members = targets.members[rows]
     usable = np.array([len(np.unique(groups[rows[present]])) > 1 for present in members.T])
     if usable.sum() < (1 if targets.multilabel else 2):
@@ -157,14 +154,6 @@ def _validation_set(
         rows = rows[members[:, usable].any(axis=1)]
     kept = Targets(targets.classes[usable], targets.members[rows][:, usable], targets.multilabel)
     return rows, kept, as_groups(groups[rows], len(rows))
-
-
-def _turns(values: np.ndarray) -> np.ndarray:
-    """For each value, how many equal ones come before it."""
-    order = np.argsort(values, kind="stable")
-    turns = np.empty_like(order)
-    turns[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return turns
 
 
 class _Search:
@@ -209,8 +198,7 @@ class _Search:
         score = mean_score(truth, scores, self.targets.multilabel)
         if self.targets.multilabel:
             return score, 1 - score
-        errors = (softmax(fit_softmax(scores, truth) * scores, axis=1) - truth) ** 2
-        return score, float(balanced_weights(truth) @ errors.sum(axis=1))
+        return score, brier_score(fit_softmax(scores, truth) * scores, truth)
 
     def _folds(self) -> list[Split]:
         n_folds = max(2, min(N_FOLDS, most_folds(self.targets, self.groups)))
@@ -226,6 +214,6 @@ class _Search:
 
 def _model_key(model: Any) -> Hashable:
     channels = [(p.key, p.channel.kernel, p.channel.rho, p.channel.weight) for p in parts_of(model)]
-    classifier = model._classifier()
+    classifier = model.chosen_classifier()
     rest = classifier.delta if isinstance(classifier, KDA) else joblib.hash(classifier)
     return *channels, rest

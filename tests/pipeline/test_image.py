@@ -9,7 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import bovw
 from bovw import KDA, Channel, Encoder, ImageClassifier
-from bovw.classify import batches
+from bovw.pipeline import batches
 
 
 def stripes(degrees, rng):

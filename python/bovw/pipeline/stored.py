@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from bovw.classify.channel import Channel
 from bovw.classify.chunked import Chunked
 from bovw.encoder import Encoder, fit_encoders
 from bovw.io.folders import STORE_MODEL
@@ -18,6 +17,7 @@ from bovw.io.models import fingerprint, load
 from bovw.io.store import SignatureStore
 from bovw.io.store.encoding import default_chunk_size
 from bovw.io.store.writer import check_replaceable, write_store
+from bovw.pipeline.channel import Channel
 
 log = logging.getLogger(__name__)
 

@@ -5,16 +5,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bovw import kernels
 from bovw.classify.discriminant import STEP, descend, fit_discriminant
-from bovw.classify.expansion import KERNELS, NEEDS_NON_NEGATIVE, cross_kernel, dual_scores
+from bovw.classify.expansion import (
+    KERNELS,
+    NEEDS_NON_NEGATIVE,
+    cross_kernel,
+    dual_scores,
+    feature_map,
+)
 from bovw.classify.targets import Targets
-from bovw.coding.smoothing import check_positive_or_auto
 from bovw.encoder import Encoder
 from bovw.progress import step
 from bovw.stage import Stage
-from bovw.validation import check_choice, check_real
+from bovw.validation import check_choice, check_positive_or_auto, check_real
 
 # An automatic weight is STEP to one of these powers, beside the given weights.
 WEIGHT_POWERS = range(-4, 5)
@@ -75,17 +81,43 @@ class Channel(Stage):
                 f"{type(self.encoder.coder).__name__} are signed; use the linear kernel"
             )
 
-    def _kernel_rows(self, signatures: Any) -> np.ndarray:
+    def kernel_rows(self, signatures: Any) -> np.ndarray:
         """A fitted channel's part of the kernel between `signatures` and the training set."""
         rows = cross_kernel(signatures, self.signatures_, str(self.kernel), self.rho)
         rows *= float(self.weight)
         return rows
 
-    def _kda_scores(self, signatures: Any, dual_coef: np.ndarray) -> np.ndarray:
+    def kda_scores(self, signatures: Any, dual_coef: np.ndarray) -> np.ndarray:
         """A fitted channel's part of KDA's scores."""
         if self.kernel == "linear":
             return kernels.linear(signatures, self.coef_)
-        return dual_scores(self._kernel_rows(signatures), dual_coef)
+        return dual_scores(self.kernel_rows(signatures), dual_coef)
+
+
+def given_weights(channels: Sequence[Channel]) -> np.ndarray:
+    """The channels' weights, with 1 for "auto"."""
+    return np.array([1 if c.weight == "auto" else c.weight for c in channels], dtype=float)
+
+
+def side_by_side(signatures: Sequence[Any], weights: np.ndarray) -> Any:
+    """The channels' signatures joined, each times the root of its weight. The weights sum to 1."""
+    if len(signatures) == 1:
+        return signatures[0]
+    scale = np.repeat(np.sqrt(weights.astype(np.float32)), [X.shape[1] for X in signatures])
+    if any(map(sparse.issparse, signatures)):
+        joined = sparse.hstack([sparse.csr_array(X) for X in signatures], format="csr")
+        joined.data *= scale[joined.indices]
+    else:
+        joined = np.hstack(signatures)
+        joined *= scale
+    return joined
+
+
+def mapped_side_by_side(channels: Sequence[Channel], signatures: Sequence[Any]) -> Any:
+    """Features whose dot products stand in for the mean of fitted channels' kernels."""
+    pairs = zip(channels, signatures, strict=True)
+    mapped = [feature_map(X, str(channel.kernel), channel.rho) for channel, X in pairs]
+    return side_by_side(mapped, given_weights(channels))
 
 
 def mean_kernel(matrices: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
@@ -98,16 +130,16 @@ def mean_kernel(matrices: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarr
 
 
 def choose_weights(
-    given: Sequence[float | str],
+    channels: Sequence[Channel],
     matrices: Sequence[np.ndarray],
     targets: Targets,
     groups: np.ndarray,
     delta: float | None,
 ) -> np.ndarray:
     """The channels' weights, with each "auto" chosen in turn by leave-one-out. They sum to 1."""
-    weights = np.array([1.0 if weight == "auto" else weight for weight in given], dtype=float)
-    free = [index for index, weight in enumerate(given) if weight == "auto"]
-    if free and len(given) > 1:
+    weights = given_weights(channels)
+    free = [index for index, channel in enumerate(channels) if channel.weight == "auto"]
+    if free and len(channels) > 1:
         with step("Weighing the channels"):
             best = fit_discriminant(mean_kernel(matrices, weights), targets, groups, delta)
             losses = {tuple(weights): best.loss}

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bovw.classify.ridge import tiles
 from bovw.encoder import Encoder, transform_encoders
 from bovw.extract.features import Features
 from bovw.io.images import Flipped
 from bovw.io.inputs import is_descriptor_file
 from bovw.io.store.encoding import default_chunk_size
 from bovw.progress import step
-from bovw.runtime import thread_count
+from bovw.runtime import thread_count, tiles
 
 CHUNK_BYTES = 128 << 20
 

@@ -10,18 +10,24 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from bovw.classify.alternation import require_room
-from bovw.classify.batches import scores_in_chunks, with_mirror_images
-from bovw.classify.scores import ScoreClassifier
 from bovw.classify.targets import as_groups, as_targets
 from bovw.classify.tensor_machine import SupportTensorMachine
 from bovw.encoder import Encoder
 from bovw.extract.dense_sift import DenseSIFT
 from bovw.io.inputs import as_items, name_of
+from bovw.pipeline.base import WholeModel
+from bovw.pipeline.batches import scores_in_chunks, with_mirror_images
+from bovw.pipeline.channel import Channel
 from bovw.pooling.geometric import GeometricMatrices
-from bovw.pooling.layouts import WHOLE_IMAGE, RandomPartitions, ReceptiveFields
+from bovw.pooling.layouts import (
+    RandomPartitions,
+    ReceptiveFields,
+    paint,
+    pixel_centres,
+)
 from bovw.pooling.poolings import Avg, Max
-from bovw.stage import draw_seed, seeded_clone
-from bovw.validation import check_flag, check_integer
+from bovw.stage import draw_seed
+from bovw.validation import check_integer
 
 GRID_SIZE = (256, 256)
 MAX_MAP_SIDE = 1024
@@ -29,7 +35,7 @@ MAX_MAP_SIDE = 1024
 log = logging.getLogger(__name__)
 
 
-class GeometricPoolingClassifier(ScoreClassifier):
+class GeometricPoolingClassifier(WholeModel):
     """Learns, for each class, weights v on places in the image and weights u on words.
 
     An image's codes make a matrix X, which is scored by uᵀX v + b. The encoder's layout chooses the
@@ -86,22 +92,19 @@ class GeometricPoolingClassifier(ScoreClassifier):
         self.random_state = random_state
 
     def check_params(self) -> None:
-        check_flag("flip", self.flip)
         if not isinstance(self.encoder, Encoder):
             raise ValueError(f"encoder must be an Encoder; got {type(self.encoder).__name__}")
         if not isinstance(self.classifier, SupportTensorMachine | None):
             name = type(self.classifier).__name__
             raise ValueError(f"classifier must be a SupportTensorMachine; got {name}")
-        self._classifier().check_params()
-        self.encoder.check_params()
+        self.chosen_classifier().check_params()
+        super().check_params()
         coder = self.encoder.chosen_coder
         if coder.is_dense or coder.signed_signatures:
             raise ValueError(
                 "geometric pooling needs a sparse coder, such as SparseCoding or LcSA; "
                 f"got {type(coder).__name__}"
             )
-        if self.flip and self.encoder.extractor is None:
-            raise ValueError("flip needs an extractor: descriptors cannot be mirrored")
         pooling, own = self.encoder.pooling, Avg() if self._needs_grid() else Max()
         if not (
             pooling is None
@@ -120,17 +123,18 @@ class GeometricPoolingClassifier(ScoreClassifier):
         items = as_items(X)
         targets, groups = as_targets(y, len(items), label_names), as_groups(groups, len(items))
         rows, mirrored = with_mirror_images(items, self.flip)
-        encoder = self._new_encoder()
+        encoder = self.seeded_channels(draw_seed(self.random_state))[0].encoder
         if self._resizes():
             log.info("Images are resized to %d x %d pixels, so that all have one grid", *GRID_SIZE)
         require_room((len(rows), 1, 1), len(targets.classes))
 
-        regions = regions_of(encoder.fit(items).layout_)
+        regions = regions_of(encoder.fit(items))
         coded = encoder.codes(mirrored)
-        positions = self._shared_grid(coded, mirrored)
+        positions = self.shared_grid(coded, mirrored)
         matrices = GeometricMatrices(coded, regions, encoder.normalize)
         del coded
-        classifier = self._classifier()._fit_matrices(matrices, targets.take(rows), groups[rows])
+        classifier = clone(self.chosen_classifier())
+        classifier.fit_matrices(matrices, targets.take(rows), groups[rows])
         self.encoder_, self.classifier_ = encoder, classifier
         self.regions_, self.positions_ = regions, positions
         self.classes_, self.multilabel_ = targets.classes, targets.multilabel
@@ -156,19 +160,25 @@ class GeometricPoolingClassifier(ScoreClassifier):
         """
         check_integer("side", side, 1, MAX_MAP_SIDE)
         v, lengths = self.pooling_weights_, np.linalg.norm(self.word_weights_, axis=2)
-        centres = (np.arange(side) + 0.5) / side
-        x0, x1, y0, y1 = self.regions_.reshape(-1, 6).T[:4, :, None]
-        across, down = (x0 <= centres) & (centres < x1), (y0 <= centres) & (centres < y1)
         if self.regions_.ndim == 3:
             weights = (v[:, :, None] * lengths[:, None]).reshape(len(v), -1)
-            return np.array([down.T * of_class @ across for of_class in weights])
+            return np.array([paint(self.regions_, of_class, side) for of_class in weights])
         if self.positions_ is None:
             raise ValueError("there is no map to draw: the descriptors had no positions")
+        centres = pixel_centres(side)
         nearest = KDTree(self.positions_).query(np.dstack(np.meshgrid(centres, centres)))[1]
-        return np.array([down.T * of_class @ across for of_class in lengths]) * v[:, nearest]
+        return (
+            np.array([paint(self.regions_, of_class, side) for of_class in lengths]) * v[:, nearest]
+        )
 
-    def _classifier(self) -> SupportTensorMachine:
-        return SupportTensorMachine(C=10.0) if self.classifier is None else clone(self.classifier)
+    def chosen_classifier(self) -> SupportTensorMachine:
+        return SupportTensorMachine(C=10.0) if self.classifier is None else self.classifier
+
+    def chosen_channels(self) -> list[Channel]:
+        """One, with one image size if the form needs that."""
+        if self._resizes():
+            return [Channel(clone(self.encoder).set_params(extractor__size=GRID_SIZE))]
+        return [Channel(self.encoder)]
 
     def _needs_grid(self) -> bool:
         return not isinstance(self.encoder.layout, ReceptiveFields | RandomPartitions)
@@ -177,44 +187,33 @@ class GeometricPoolingClassifier(ScoreClassifier):
         extractor = self.encoder.extractor
         return self._needs_grid() and isinstance(extractor, DenseSIFT) and extractor.size is None
 
-    def _new_encoder(self) -> Encoder:
-        """The encoder to fit: seeded, and with one image size if the form needs that."""
-        encoder = seeded_clone(self.encoder, draw_seed(self.random_state))
-        return encoder.set_params(extractor__size=GRID_SIZE) if self._resizes() else encoder
-
-    def _shared_grid(self, coded: list[Any], items: Sequence[Any]) -> np.ndarray | None:
+    def shared_grid(self, coded: list[Any], items: Sequence[Any]) -> np.ndarray | None:
         """The positions that all training images must have, if the form has any."""
         if not self._needs_grid():
             return None
         _check_grid(coded, items, 0, coded[0].codes.shape[0], coded[0].positions)
         return coded[0].positions
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def column_scores(self, X: Any) -> np.ndarray:
         def score(batch: list[Any], start: int) -> np.ndarray:
             coded = self.encoder_.codes(batch, start)
             if self.regions_.ndim == 2:
                 _check_grid(coded, batch, start, self.pooling_weights_.shape[1], self.positions_)
             matrices = GeometricMatrices(coded, self.regions_, self.encoder_.normalize)
-            return self.classifier_._score_matrices(matrices)
+            return self.classifier_.score_matrices(matrices)
 
         # A megabyte is room for the codes of a large image.
         row_bytes = self.pooling_weights_.nbytes + (1 << 20)
         return scores_in_chunks(score, as_items(X), len(self.classes_), row_bytes)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.classifier_tags.multi_label = True
-        return tags
 
-
-def regions_of(layout: Any) -> np.ndarray:
-    """A fitted layout's boxes, in the shape that tells `GeometricMatrices` the form."""
-    if isinstance(layout, RandomPartitions):
-        return layout.regions_.reshape(layout.n_partitions, -1, 6)
-    if isinstance(layout, ReceptiveFields):
-        return layout.regions_[:, None]
-    return WHOLE_IMAGE if layout is None else layout.regions_
+def regions_of(encoder: Encoder) -> np.ndarray:
+    """A fitted encoder's boxes, in the shape that tells `GeometricMatrices` the form."""
+    if isinstance(encoder.layout_, RandomPartitions):
+        return encoder.regions.reshape(encoder.layout_.n_partitions, -1, 6)
+    if isinstance(encoder.layout_, ReceptiveFields):
+        return encoder.regions[:, None]
+    return encoder.regions
 
 
 def _check_grid(

@@ -1,0 +1,1 @@
+"""Whole models: encoders and a classifier joined, from images to labels."""
