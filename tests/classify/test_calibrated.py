@@ -31,3 +31,17 @@ def test_each_label_gets_a_classifier_and_constant_labels_need_none(rng):
 def test_classes_too_small_to_cross_validate_still_fit(y):
     X = np.eye(3)[y]
     assert CalibratedClassifier(LinearSVC(), 0).fit(X, y).predict(X).tolist() == y
+
+
+@pytest.mark.parametrize("names", [(1, 2, 3), ("Cat", "dog", "eel")])
+def test_class_weights_go_to_the_classes_that_they_name(names):
+    X, y = make_blobs(150, centers=3, cluster_std=8, random_state=0)
+    y, classifier = np.array(names)[y], SVC(class_weight={names[0]: 9})
+    predicted = CalibratedClassifier(classifier, 0).fit(X, y).predict(X)
+    assert np.mean(predicted == names[0]) > 0.6
+    np.testing.assert_array_equal(predicted, classifier.fit(X, y).predict(X))
+
+
+def test_a_weight_for_no_class_is_refused():
+    with pytest.raises(ValueError, match=r"class_weight has 'cta'.*did you mean 'cat'"):
+        CalibratedClassifier(SVC(class_weight={"cta": 9})).fit(np.eye(2), ["cat", "dog"])

@@ -4,6 +4,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.dummy import DummyClassifier
 
 import bovw
 from bovw.evaluation import Evaluation, SplitResult
@@ -136,3 +137,8 @@ def test_impossible_splits_are_refused_before_any_training(options, message):
     with pytest.raises(ValueError, match=message):
         bovw.evaluate(Recorder(), ITEMS, LABELS, **options)
     assert not Recorder.fits
+
+
+def test_the_model_meets_the_labels_themselves():
+    model = DummyClassifier(strategy="constant", constant="b")
+    assert bovw.evaluate(model, ITEMS, LABELS).per_class.tolist() == [0, 1, 0]

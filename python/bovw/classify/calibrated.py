@@ -12,6 +12,7 @@ from bovw.classify.scores import MARGIN_SLOPE, ScoreClassifier, fit_sigmoids, fi
 from bovw.classify.targets import Targets, as_groups, as_targets
 from bovw.progress import step
 from bovw.stage import draw_seed, seeded_clone
+from bovw.validation import suggest
 
 
 class CalibratedClassifier(ScoreClassifier):
@@ -78,6 +79,9 @@ def uncalibrated_scores(
 def _fit_classifiers(classifier: Any, X: Any, targets: Targets, seed: int) -> list[Any]:
     def fit(column: np.ndarray) -> Any:
         copy = seeded_clone(classifier, seed)
+        if isinstance(weights := getattr(copy, "class_weight", None), dict):
+            classes = (0, 1) if targets.multilabel else targets.classes
+            copy.set_params(class_weight=_by_column(weights, classes))
         if isinstance(copy, SVC):
             copy.set_params(decision_function_shape="ovr")
         return copy.fit(X, column)
@@ -86,6 +90,18 @@ def _fit_classifiers(classifier: Any, X: Any, targets: Targets, seed: int) -> li
         return [fit(targets.members.argmax(axis=1))]
     columns = targets.members.T.astype(int)
     return [fit(column) if np.ptp(column) else 2.0 * column[0] - 1 for column in columns]
+
+
+def _by_column(weights: dict[Any, float], classes: Any) -> dict[int, float]:
+    """`class_weight` for a classifier that sees columns, not names. A recipe's keys are text."""
+    names = [str(name) for name in classes]
+    by_value = {name: str(name) for name in classes}  # 1, 1.0 and True are one label
+    given = {by_value.get(key, str(key)): weight for key, weight in weights.items()}
+    # As in scikit-learn, a spare key is a mistake only if some class has none.
+    if (spare := sorted(given.keys() - names)) and names - given.keys():
+        hint = suggest(spare[0], names)
+        raise ValueError(f"class_weight has {spare[0]!r}, which is not a class{hint}")
+    return {column: given.get(name, 1.0) for column, name in enumerate(names)}
 
 
 def _raw_scores(classifiers: list[Any], X: Any, n_classes: int, multilabel: bool) -> np.ndarray:

@@ -114,14 +114,12 @@ def _test_scores(
         options["groups"] = groups[train]
     if targets.multilabel and has_fit_parameter(model, "label_names"):
         options["label_names"] = targets.classes
-    members = targets.members[train]
-    labels = members.astype(int) if targets.multilabel else members.argmax(axis=1)
-    model.fit([items[row] for row in train], labels, **options)
+    model.fit([items[row] for row in train], targets.take(train).labels(), **options)
     seen = class_scores(model, [items[row] for row in test])
     if targets.multilabel:
         return seen
     scores = np.full((len(test), len(targets.classes)), -np.inf)
-    scores[:, model.classes_] = seen
+    scores[:, np.searchsorted(targets.classes, model.classes_)] = seen
     return scores
 
 
