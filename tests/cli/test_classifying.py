@@ -153,6 +153,16 @@ def test_unreadable_files_stop_a_command_or_are_skipped(succeed, fail):
     assert len(entries) == 17
 
 
+def test_an_output_never_replaces_a_skipped_input(succeed, capsys):
+    succeed("train", "photos", "-o", "m.bovw", *SMALL)
+    damaged = Path("photos/007/1.png")
+    damaged.write_text("damaged")
+    for command in (["train", *SMALL], ["tune", *SMALL], ["predict", "m.bovw"]):
+        assert run([*command, "photos", "--on-error", "skip", "-o", damaged]) == 1
+        assert "one of the inputs" in capsys.readouterr().err
+    assert damaged.read_text() == "damaged"
+
+
 @pytest.mark.usefixtures("no_training")
 @pytest.mark.parametrize(
     ("arguments", "message"),

@@ -39,7 +39,7 @@ def command(
             raise ValueError(f"{model_file} holds no trained image classifier; see 'bovw train'")
         paths, skipped = inputs.readable_files(files, on_error)
         if output:
-            inputs.check_output(output, paths)
+            inputs.check_output(output, [*paths, *skipped])
         probabilities = model.predict_proba(paths)
 
     names = [str(name) for name in model.classes_]

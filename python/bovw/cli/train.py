@@ -40,7 +40,7 @@ def command(
         if store and output.resolve().is_relative_to(store.resolve()):
             raise ValueError(f"cannot write {output}: the model must lie outside the store")
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
-        inputs.check_output(output, dataset.paths)
+        inputs.check_output(output, [*dataset.paths, *skipped])
         model = seeded_clone(inputs.model_from_recipe(recipe, settings, dataset.paths), seed)
         names = dataset.label_names if dataset.multilabel else None
         kept = {"store": store} if store else {}

@@ -46,7 +46,7 @@ def command(
         if '"<array' in given or any(".np" in text.lower() for text in grid or ()):
             raise ValueError("a written recipe cannot hold given words; use bovw.tune in Python")
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
-        inputs.check_output(output, dataset.paths)
+        inputs.check_output(output, [*dataset.paths, *skipped])
         model = inputs.model_from_recipe(recipe, settings, dataset.paths)
         tuning = tune(model, dataset, grid=axes, max_images=max_images, random_state=seed)
         with atomic_write(output) as file:
