@@ -30,3 +30,8 @@ def find_class(name: str) -> type[Any]:
     if not (isinstance(found, type) and issubclass(found, BaseEstimator)):
         raise ValueError(f"unknown type {name!r}{suggest(name, CLASSES.keys() - {str(name)})}")
     return found
+
+
+def is_listed(cls: type) -> bool:
+    """Whether `cls` is itself listed, and not a subclass or another library's namesake."""
+    return cls.__name__ in CLASSES and cls is find_class(cls.__name__)

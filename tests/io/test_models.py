@@ -133,6 +133,13 @@ def test_a_file_of_other_content_is_refused(path, change, cause):
         load(path)
 
 
+def test_an_svm_loads_after_scikit_learn_has_dropped_a_parameter(path):
+    svm = SVC().fit(X, Y)
+    save(svm, path)
+    rewrite(path, lambda manifest, _: manifest["model"]["params"].update(gone="deprecated"))
+    np.testing.assert_array_equal(load(path).decision_function(X), svm.decision_function(X))
+
+
 def test_an_altered_description_is_noticed(path):
     save(holding(X), path)
     rewrite(path, lambda manifest, _: manifest["model"]["params"].update(root=True), sign=False)

@@ -9,13 +9,14 @@ import hashlib
 import math
 import os
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from bovw.catalog import CLASSES, find_class
+from bovw.catalog import find_class, is_listed
 from bovw.io.svm_state import check_svm_state
 from bovw.stage import Stage
 
@@ -71,8 +72,7 @@ def _to_tree(value: Any, where: str, arrays: dict[str, np.ndarray], numbers: dic
         return {"kind": "random_state", "state": branches(value.get_state())}
     if id(value) in numbers:
         return {"kind": "same", "number": numbers[id(value)]}
-    name = type(value).__name__
-    if name not in CLASSES or type(value) is not find_class(name):
+    if not is_listed(type(value)):
         raise ValueError(
             f"cannot store {where}, a {type(value).__module__}.{type(value).__qualname__}: a model "
             "file holds no code, so it can hold only bovw's own stages and scikit-learn's SVMs"
@@ -81,7 +81,7 @@ def _to_tree(value: Any, where: str, arrays: dict[str, np.ndarray], numbers: dic
         {key: branch(part[key], f".{key}") for key in sorted(part)} for part in _state_of(value)
     )
     numbers[id(value)] = len(numbers)
-    return {"kind": "estimator", "type": name, "params": params, "fitted": fitted}
+    return {"kind": "estimator", "type": type(value).__name__, "params": params, "fitted": fitted}
 
 
 def _state_of(estimator: BaseEstimator) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -165,6 +165,9 @@ def _random_state(name: str, key: np.ndarray, position: int, *rest: Any) -> np.r
 
 
 def _estimator(cls: type[Any], params: dict[str, Any], fitted: dict[str, Any]) -> Any:
+    if not issubclass(cls, Stage):
+        # scikit-learn retires parameters, and the file must outlive them.
+        params = {name: params[name] for name in params.keys() & signature(cls).parameters}
     estimator = cls(**params)
     for name, value in fitted.items():
         if not _is_fitted_name(cls, name):
