@@ -169,3 +169,10 @@ def test_any_setting_gives_a_model_or_one_line(name, settings):
     except ValueError as error:
         outcome = str(error)
     assert re.fullmatch(f"ImageClassifier|recipe {name}: .+", outcome)
+
+
+def test_class_weights_keep_their_names_through_a_recipe(tmp_path):
+    weights = {"Sea-Lion": 2.0, "a.b c": 0.5, "type": 3}
+    model = bovw.recipe("spm", {"classifier": "SVC", "classifier.class_weight": weights})
+    (tmp_path / "r.toml").write_text(recipe_text(model))
+    assert bovw.recipe(tmp_path / "r.toml").classifier.class_weight == weights

@@ -1,7 +1,9 @@
+import threading
 from contextlib import closing, nullcontext
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
@@ -197,3 +199,46 @@ def test_a_grid_form_is_tuned_at_the_size_that_it_trains_at():
     (part,) = parts_of(model)
     assert part.channel.encoder.extractor.size == (256, 256)
     assert model.encoder.extractor.size is None
+
+
+class Locked(Rows):
+    """Like OpenCV's detectors, it can be neither copied nor pickled."""
+
+    def __init__(self):
+        self.handle = threading.Lock()
+
+
+class Halves(bovw.SpatialPyramid):
+    pass
+
+
+MIXTURE = IMAGES[0][:2], np.ones((2, 24)), np.full(2, 0.5)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"extractor": Locked()},
+        {"layout": Halves([1])},
+        {"coder": bovw.FisherVector(MIXTURE)},
+        {"coder": bovw.HardAssignment(KMeans(3, n_init=1))},
+        {"random_state": np.random.RandomState(0)},
+    ],
+    ids=["handle", "subclass", "mixture", "namesake", "generator"],
+)
+def test_any_encoder_that_trains_can_be_tuned(parts, steps):
+    given = bovw.Encoder(**{"extractor": Rows(), "coder": bovw.HardAssignment(3)} | parts)
+    model = bovw.ImageClassifier([given, given])
+    tuning = bovw.tune(model, IMAGES, LABELS, grid={"classifier.delta": [0.1]})
+    assert steps.count("Encoding") == 1
+    kept = tuning.model.encoder[0].encoder
+    assert (kept.extractor, type(kept.layout)) == (given.extractor, type(given.layout))
+    np.testing.assert_array_equal(
+        *(seeded_clone(e, 0).fit_transform(IMAGES) for e in (kept, given))
+    )
+
+
+def test_class_weights_are_kept():
+    model = bovw.ImageClassifier(encoder(), LinearSVC(class_weight={2: 5}))
+    tuning = bovw.tune(model, IMAGES, LABELS, grid={"classifier.C": [3]})
+    assert tuning.model.classifier.class_weight == {"2": 5}

@@ -83,10 +83,11 @@ class _Builder:
 
     def value(self, value: Any, key: str) -> Any:
         name = key.rpartition(".")[2]
-        if isinstance(value, dict) and ("type" in value or name != "class_weight"):
+        if isinstance(value, dict) and name != "class_weight":
             return self.stage(value, key)
         if isinstance(value, list) and name == "vocabulary":
-            return np.array(value)
+            is_mixture = bool(value) and np.ndim(value[0]) == 2
+            return tuple(value) if is_mixture else np.array(value)
         if isinstance(value, list):
             return tuple(self.value(item, f"{key}.{index}") for index, item in enumerate(value))
         if name == "vocabulary" and is_descriptor_file(value):

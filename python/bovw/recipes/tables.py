@@ -3,7 +3,6 @@
 import inspect
 import tomllib
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 from bovw.catalog import CLASSES, find_class
@@ -19,6 +18,8 @@ STAGE_KEYS = (*ENCODER_STAGES, "classifier")
 
 def normalized(value: Any, key: str = "") -> Any:
     """`value` with keys in lower case, "none" as None, and every stage as a table."""
+    if isinstance(value, Mapping) and key == "class_weight":
+        return dict(value)  # its keys are the user's labels
     if isinstance(value, Mapping):
         table = {}
         for name, item in value.items():
@@ -76,7 +77,7 @@ def apply_settings(table: Table, settings: Mapping[str, Any]) -> Table:
 
     A stage's key without ``channels.N`` before it changes that stage in every channel.
     """
-    table = _with_whole_channels(deepcopy(table))
+    table = _with_whole_channels(_copied(table))
     paths = [([plain_key(part) for part in key.split(".")], item) for key, item in settings.items()]
     # Whole stages and their types come first, so that their parameters may be given in any order.
     paths.sort(key=lambda setting: len(setting[0]) - (setting[0][-1] == "type"))
@@ -88,6 +89,13 @@ def apply_settings(table: Table, settings: Mapping[str, Any]) -> Table:
     return table
 
 
+def _copied(value: Any) -> Any:
+    """New tables and lists. An object in them, such as a user's extractor, may allow no copy."""
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value
+
+
 def _with_whole_channels(table: Table) -> Table:
     """Move the top-level stages into the channels that have none of their own."""
     channels = table.get("channels")
@@ -96,7 +104,7 @@ def _with_whole_channels(table: Table) -> Table:
     if not channels or not all(isinstance(channel, dict) for channel in channels):
         raise ValueError("channels must be one or more [[channels]] tables")
     shared = {key: table.pop(key) for key in ENCODER_KEYS if key in table}
-    return table | {"channels": [deepcopy(shared) | channel for channel in channels]}
+    return table | {"channels": [_copied(shared) | channel for channel in channels]}
 
 
 def _assign(holder: Any, path: list[str], value: Any) -> None:

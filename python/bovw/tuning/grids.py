@@ -43,24 +43,11 @@ NEIGHBOR_COUNTS = (3, 5, 10)
 
 def with_settings(model: Any, settings: Settings) -> Any:
     """A new model like `model`, changed as ``--set`` changes a recipe."""
-    table = normalized(recipe_table(model))
     # What a recipe cannot hold is carried over as the object that it is.
-    parts = model.encoder if isinstance(model.encoder, list | tuple) else [model.encoder]
-    for holder, part in zip(table.get("channels", [table]), parts, strict=True):
-        encoder = getattr(part, "encoder", part)
-        _restore(holder, "extractor", encoder)
-        _restore(holder.get("coder", {}), "vocabulary", encoder.coder)
-    if not isinstance(model.classifier, KDA | SupportTensorMachine | SVC | LinearSVC | None):
-        table["classifier"] = model.classifier
-    elif model.classifier is None:
+    table = normalized(recipe_table(model, lambda value: value))
+    if model.classifier is None:
         table["classifier"] = normalized(recipe_table(model.chosen_classifier()))
     return build_model(apply_settings(table, settings), Path())
-
-
-def _restore(table: Settings, key: str, owner: Any) -> None:
-    value = table.get(key)
-    if str(value.get("type") if isinstance(value, dict) else value).startswith("<"):
-        table[key] = getattr(owner, key)
 
 
 def combinations(grid: Grid) -> list[Settings]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import Any
@@ -40,11 +41,16 @@ class Part:
     key: Hashable
 
 
+def seed_of(model: Any) -> int:
+    """The seed that `fit` would draw. A generator is left where it is."""
+    return draw_seed(deepcopy(model.random_state))
+
+
 def parts_of(model: Any) -> list[Part]:
-    """The channels of a model whose `random_state` is a number."""
+    """The channels of a model that has a `random_state`."""
     pooled = not isinstance(model, GeometricPoolingClassifier)
     parts = []
-    for channel in model.seeded_channels(draw_seed(model.random_state)):
+    for channel in model.seeded_channels(seed_of(model)):
         encoder = channel.encoder
         coding = model.flip, pooled, _sample_key(encoder), joblib.hash(encoder.chosen_coder)
         later = encoder.chosen_pooling, encoder.layout, encoder.normalize, encoder.output
@@ -53,8 +59,10 @@ def parts_of(model: Any) -> list[Part]:
 
 
 def _sample_key(encoder: Encoder) -> str:
-    settings = encoder.extractor, encoder.steps, encoder.sample_size, encoder.random_state
-    return str(joblib.hash(settings))
+    # Clones share an extractor that is no estimator, and it may allow no pickling.
+    extractor = encoder.extractor
+    same = extractor if extractor is None or hasattr(extractor, "get_params") else id(extractor)
+    return str(joblib.hash((same, encoder.steps, encoder.sample_size, encoder.random_state)))
 
 
 @dataclass

@@ -17,8 +17,7 @@ from bovw.pipeline.channel import given_weights, mean_kernel, side_by_side
 from bovw.pipeline.geometric import regions_of
 from bovw.pipeline.training import takes_kernel
 from bovw.pooling.geometric import GeometricMatrices
-from bovw.stage import draw_seed
-from bovw.tuning.passes import Part, Passes
+from bovw.tuning.passes import Part, Passes, seed_of
 
 
 class Scorer:
@@ -89,7 +88,7 @@ class Scorer:
 
     def _scikit_scores(self, known: Any, new: Any, train: np.ndarray) -> np.ndarray:
         """Without the calibration, which would take three more fits and change no ranking."""
-        seed = draw_seed(self.model.random_state)
+        seed = seed_of(self.model)
         return uncalibrated_scores(self.classifier, known, self.targets.take(train), new, seed)
 
     def _geometric_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
