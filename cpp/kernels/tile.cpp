@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/terms.hpp"
+#include "runtime/panel.hpp"
 #include "runtime/parallel.hpp"
 
 namespace bovw {
@@ -14,8 +15,6 @@ constexpr Index kEntryStep = 8;  // a row's entries are padded to whole steps of
 constexpr Index kRunLength = 256;
 constexpr Index kDenseDepth = 1024;
 constexpr Index kDenseStride = kDenseDepth + 16;  // so that rows fall in different cache sets
-constexpr Index kDenseStrip = 2 * kLanes;
-constexpr int kDenseRows = 6;
 
 void add_to(double* sums, const float* run, Index n) {
   for (Index i = 0; i < n; ++i) sums[i] += run[i];
@@ -28,7 +27,7 @@ class Panel {
       : reader(y, first_column),
         y_(y),
         width_(plan.width),
-        strip_(plan.skip_zeros ? plan.width : kDenseStrip),
+        strip_(plan.skip_zeros ? plan.width : kPanelWidth),
         values_(std::min(plan.depth, y.cols) * plan.width),
         row_columns_(std::min(plan.depth, y.cols)),
         row_values_(row_columns_.size()) {}
@@ -119,32 +118,15 @@ void sum_entries(const std::int32_t* columns, const float* values, Index n, cons
   }
 }
 
-// Up to six dense rows against two vectors of a panel: 12 sums and 3 operands fill the 16
-// registers. Meanwhile the rows `ahead` are brought into the cache.
+// Dense rows against a strip of a panel. Meanwhile the rows `ahead` are brought into the cache.
 template <int Count>
 void sum_products(ConstMatrix rows, const float* panel, Index width, float* run,
                   ConstMatrix ahead) {
-  Floats sums[Count][2];
-  BOVW_UNROLL
-  for (int r = 0; r < Count; ++r) sums[r][0] = sums[r][1] = broadcast(0);
   const float* soon = ahead.rows > 0 ? ahead[0] : rows[0];
   const float* later = ahead.rows > 1 ? ahead[1] : soon;
-  for (Index d = 0; d < rows.cols; ++d, panel += kDenseStrip) {
-    // Each of the two rows gets half the steps of a cache line.
-    Eigen::internal::prefetch((d & 8 ? later : soon) + d);
-    const Floats left = load(panel), right = load(panel + kLanes);
-    BOVW_UNROLL
-    for (int r = 0; r < Count; ++r) {
-      const Floats value = broadcast(rows[r][d]);
-      sums[r][0] += value * left;
-      sums[r][1] += value * right;
-    }
-  }
-  BOVW_UNROLL
-  for (int r = 0; r < Count; ++r) {
-    store(run + r * width, sums[r][0]);
-    store(run + r * width + kLanes, sums[r][1]);
-  }
+  // Each of the two rows gets half the steps of a cache line.
+  multiply_panel<Count>(rows, panel, run, width,
+                        [=](Index d) { return (d & 8 ? later : soon) + d; });
 }
 
 // A block of the two dense rows from `first` on, as far as they exist.
@@ -193,21 +175,21 @@ void sweep_entries(const TilePlan& plan, const Signatures& x, const Signatures& 
 
 void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y, Block range,
                  bool lower_only, Tile& tile) {
-  static constexpr decltype(&sum_products<1>) kByCount[kDenseRows] = {
+  static constexpr decltype(&sum_products<1>) kByCount[kPanelRows] = {
       sum_products<1>, sum_products<2>, sum_products<3>,
       sum_products<4>, sum_products<5>, sum_products<6>};
   const bool keep = y.rows > plan.width;
   BlockReader reader(x, range.begin);
   Panel panel(plan, y, range.begin);
-  Buffer<float> copies((keep ? x.rows : kDenseRows) * kDenseStride);
-  alignas(64) float run[kDenseRows * kMaxWidth] = {};
+  Buffer<float> copies((keep ? x.rows : kPanelRows) * kDenseStride);
+  alignas(64) float run[kPanelRows * kMaxWidth] = {};
   for_each_block(reader, panel.reader, range, plan.depth, [&](Block block) {
     for (Index first = 0; first < y.rows; first += plan.width) {
       check_interrupt();
       const float* packed = panel.pack<Products>(first, block);
       Index next_y = first + plan.width;
-      for (Index i = lower_only ? first : 0; i < x.rows; i += kDenseRows) {
-        const Index count = std::min<Index>(kDenseRows, x.rows - i);
+      for (Index i = lower_only ? first : 0; i < x.rows; i += kPanelRows) {
+        const Index count = std::min<Index>(kPanelRows, x.rows - i);
         float* copy = copies.data() + (keep ? i * kDenseStride : 0);
         ConstMatrix rows{copy, count, block.size(), kDenseStride};
         for (Index r = 0; first == 0 && r < count; ++r, copy += kDenseStride) {
@@ -217,11 +199,11 @@ void sweep_dense(const TilePlan& plan, const Signatures& x, const Signatures& y,
           if (!keep && r == 0) rows = {row, count, block.size(), x.stride};
         }
         const Index needed = std::min(plan.width, (lower_only ? i + count : y.rows) - first);
-        for (Index j = 0; j < needed; j += kDenseStrip) {
+        for (Index j = 0; j < needed; j += kPanelWidth) {
           // What is read next: more rows of x, or the next panel when this one is nearly done.
           ConstMatrix ahead{};
           if (first == 0 && j < 6 * kLanes) {
-            ahead = two_rows(x, i + kDenseRows + j / kLanes, block);
+            ahead = two_rows(x, i + kPanelRows + j / kLanes, block);
           } else if (x.rows - i <= plan.width && next_y < first + 2 * plan.width) {
             ahead = two_rows(y, next_y, block);
             next_y += 2;
@@ -242,9 +224,9 @@ TilePlan::TilePlan(Measure wanted, const Signatures& x, const Signatures& y) : m
   // Costs a value, in dense multiply-adds. One that fetches its operand from the second-level cache
   // is worth three, and changing a row's storage about 16.
   const double sparse_cost = 3 * x.density() * std::max(y.rows, width) + (x.is_sparse() ? 0 : 16);
-  const Index dense_cost = std::max(y.rows, kDenseStrip) + (x.is_sparse() ? 16 : 0);
+  const Index dense_cost = std::max(y.rows, kPanelWidth) + (x.is_sparse() ? 16 : 0);
   skip_zeros = measure != Measure::linear || sparse_cost < dense_cost;
-  if (!skip_zeros) width = std::max<Index>(width, kDenseStrip);
+  if (!skip_zeros) width = std::max<Index>(width, kPanelWidth);
   depth = skip_zeros ? kPanelFloats / width : kDenseDepth;
 }
 
