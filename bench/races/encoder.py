@@ -117,21 +117,9 @@ def command_line(corpus: Corpus, n: int = 600, batch: int = 12) -> Race:
 
     def ours() -> None:
         shutil.rmtree(folder / "store", ignore_errors=True)
-        command = [
-            "-m",
-            "bovw",
-            "encode",
-            "model.bovw",
-            "images",
-            "-o",
-            "store",
-            "--threads",
-            "2",
-            "--quiet",
-        ]
-        subprocess.run(
-            [sys.executable, *command], cwd=scratch.name, check=True, capture_output=True
-        )
+        arguments = "encode model.bovw images -o store --threads 2 --quiet"
+        command = [sys.executable, "-m", "bovw", *arguments.split()]
+        subprocess.run(command, cwd=scratch.name, check=True, capture_output=True)
 
     def peer() -> None:
         encode = partial(glued.signatures, words=words, alpha=ALPHA)
