@@ -24,7 +24,10 @@ _MANIFEST = "model.json"
 
 
 def fingerprint(estimator: Any) -> str:
-    """A SHA-256 of all parameters and fitted state, which saving and loading do not change."""
+    """A SHA-256 of all parameters and fitted state, which saving and loading do not change.
+
+    Compare only those of one process: a class's parameters differ from version to version.
+    """
     return _tree_digest(to_tree(estimator)[0])
 
 
@@ -79,6 +82,11 @@ def check_format(manifest: Any, name: str, version: int) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The model that `save` wrote. Only the classes of `bovw.catalog` are built."""
+    return load_with_fingerprint(path)[0]
+
+
+def load_with_fingerprint(path: str | os.PathLike[str]) -> tuple[Any, str]:
+    """The model, and the fingerprint that it had in the version that saved it."""
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -90,7 +98,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"cannot load {os.fspath(path)}: {cause}") from error
 
 
-def _read_model(archive: zipfile.ZipFile) -> Any:
+def _read_model(archive: zipfile.ZipFile) -> tuple[Any, str]:
     members = archive.infolist()
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise zipfile.BadZipFile("unknown compression")  # zipfile unpacks the others unbounded
@@ -105,7 +113,7 @@ def _read_model(archive: zipfile.ZipFile) -> Any:
         raise ValueError("it was altered or damaged: the description fails its checksum")
     if manifest["model"]["kind"] != "estimator":
         raise ValueError("it holds no model")
-    return from_tree(manifest["model"], cache(partial(_read_array, archive)))
+    return from_tree(manifest["model"], cache(partial(_read_array, archive))), manifest["sha256"]
 
 
 def _read_array(archive: zipfile.ZipFile, digest: str) -> np.ndarray:

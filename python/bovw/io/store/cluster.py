@@ -12,8 +12,8 @@ from typing import Any
 
 from bovw import __version__
 from bovw.io.folders import STORE_MODEL
-from bovw.io.models import fingerprint, load
 from bovw.io.store.encoding import Job, Outcome, encode_chunk
+from bovw.io.store.identity import intact_model
 from bovw.runtime import threads
 
 try:
@@ -77,10 +77,9 @@ def _encode_on_worker(job: Job, paths: list[str]) -> Outcome:
 
 @lru_cache(maxsize=1)
 def _stored_model(folder: Path, expected: str) -> Any:
-    path = folder / STORE_MODEL
-    if not path.exists() or fingerprint(model := load(path)) != expected:
+    if (model := intact_model(folder, expected)) is None:
         raise OSError(
-            f"a worker does not see this job's {path}; all workers need the store and the images "
-            "under the same paths"
+            f"a worker cannot load this job's {folder / STORE_MODEL}; all workers need the store "
+            "and the images under the same paths"
         )
     return model

@@ -25,7 +25,7 @@ _FEWEST_ROWS, _MOST_ROWS = 64, 512
 
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs besides the paths. `model` is a fingerprint."""
+    """All that a worker needs besides the paths. `model` is the manifest's fingerprint."""
 
     folder: Path
     model: str

@@ -79,15 +79,6 @@ def _rows_of(entry: Any) -> int:
     return -1
 
 
-def check_model(folder: Path, manifest: dict[str, Any], model: str) -> None:
-    """Refuse a model whose fingerprint is not the store's."""
-    if manifest["model"] != model:
-        raise ValueError(
-            f"the store {folder} was made with another model, and signatures of two models cannot "
-            "be compared; use that model, or another folder"
-        )
-
-
 def write_chunk(folder: Path, name: str, signatures: Any, **content: Any) -> dict[str, Any]:
     """Write a chunk and return its record. `signatures` is None if all its files were skipped."""
     record: dict[str, Any] = {**content, "sha256": {}}

@@ -9,11 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from bovw.io.datasets import AnyPath
-from bovw.io.folders import STORE_MODEL
 from bovw.io.inputs import as_items
-from bovw.io.models import fingerprint, load
 from bovw.io.store import files
 from bovw.io.store.encoding import default_chunk_size, signatures_of
+from bovw.io.store.identity import check_model, stored_model
 from bovw.io.store.search import Matches, nearest
 from bovw.io.store.writer import write_store
 from bovw.memory import require_memory
@@ -53,7 +52,7 @@ class SignatureStore:
         self.path = Path(path).absolute()
         self._manifest = files.read_manifest(Path(path))
         if model is not None:
-            files.check_model(Path(path), self._manifest, fingerprint(model))
+            check_model(Path(path), self._manifest["model"], model)
         if not self._manifest["complete"]:
             raise ValueError(f"the store {path} is unfinished; encode again to resume it")
         self.shape: tuple[int, int] = tuple(self._manifest["shape"])
@@ -106,9 +105,7 @@ class SignatureStore:
     @cached_property
     def model(self) -> Any:
         """The model that made the signatures."""
-        model = load(self.path / STORE_MODEL)
-        files.check_model(self.path, self._manifest, fingerprint(model))
-        return model
+        return stored_model(self.path, self._manifest["model"])
 
     @cached_property
     def paths(self) -> list[str]:

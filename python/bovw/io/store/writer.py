@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from bovw.io.datasets import AnyPath, Dataset, is_folder
 from bovw.io.folders import STORE_CHUNKS, STORE_MANIFEST, STORE_MODEL, is_input_name, walk
 from bovw.io.inputs import as_items
-from bovw.io.models import fingerprint, load, save
+from bovw.io.models import fingerprint, save
 from bovw.io.output import is_partial
 from bovw.io.store import files
 from bovw.io.store.encoding import Job, Outcome, cut_into_chunks, default_chunk_size, encode_chunk
+from bovw.io.store.identity import check_model, intact_model
 from bovw.io.tables import read_table
 from bovw.progress import step
 from bovw.validation import check_choice, check_integer
@@ -43,13 +44,13 @@ def write_store(
     check_integer("chunk_size", chunk_size)
     if scheduler is not None:
         from bovw.io.store.cluster import encode_on_cluster
-    job = Job(Path(_absolute(folder)), fingerprint(model), on_error == "skip", mirrored)
+    fingerprint(model)  # fails now if it could not be stored
     if isinstance(data, str | os.PathLike) and Path(data).resolve() == folder.resolve():
         raise ValueError(f"{folder} cannot be both the data and the store")
-    paths = _listing(data, images, keep_missing=job.skip_unreadable)
+    paths = _listing(data, images, keep_missing=on_error == "skip")
     if not (total := sum(1 for _ in paths())):
         raise ValueError(f"{data if isinstance(data, str | os.PathLike) else 'data'} has no images")
-    _claim(folder, model, job.model)
+    job = Job(Path(_absolute(folder)), _claim(folder, model), on_error == "skip", mirrored)
 
     chunks = cut_into_chunks(map(_absolute, paths()), chunk_size)
     outcomes: Generator[Outcome, None, None]
@@ -115,24 +116,20 @@ def _absolute(path: AnyPath) -> str:
     return str(absolute.parent.resolve() / absolute.name if ".." in absolute.parts else absolute)
 
 
-def _claim(folder: Path, model: Any, model_fingerprint: str) -> None:
-    """Make sure that `folder` is this model's store. Anything else in its place is left alone."""
+def _claim(folder: Path, model: Any) -> str:
+    """Make sure that `folder` is this model's store, and return the fingerprint in its manifest."""
     _check_is_ours(folder)
-    if (folder / STORE_MANIFEST).is_file():
-        files.check_model(folder, files.read_manifest(folder), model_fingerprint)
+    manifest = files.read_manifest(folder) if (folder / STORE_MANIFEST).is_file() else None
+    has_content = any((folder / name).exists() for name in (STORE_MODEL, STORE_CHUNKS))
+    if manifest and (has_content or manifest["complete"]):
+        check_model(folder, recorded := manifest["model"], model)
     else:
         folder.mkdir(parents=True, exist_ok=True)
-        files.write_manifest(folder, model_fingerprint)
-    if not _holds(folder / STORE_MODEL, model_fingerprint):
+        files.write_manifest(folder, recorded := fingerprint(model))
+    if intact_model(folder, recorded) is None:
         save(model, folder / STORE_MODEL)
     (folder / STORE_CHUNKS).mkdir(exist_ok=True)
-
-
-def _holds(path: Path, model_fingerprint: str) -> bool:
-    try:
-        return fingerprint(load(path)) == model_fingerprint
-    except (FileNotFoundError, ValueError):
-        return False
+    return recorded
 
 
 def _collect(outcomes: Iterable[Outcome], total: int, is_remote: bool) -> dict[str, Any]:
