@@ -16,7 +16,7 @@ from bovw.io.folders import STORE_MODEL
 from bovw.io.models import fingerprint, load
 from bovw.io.store import SignatureStore
 from bovw.io.store.encoding import default_chunk_size
-from bovw.io.store.writer import check_replaceable, write_store
+from bovw.io.store.writer import replacing, write_store
 from bovw.pipeline.channel import Channel
 
 log = logging.getLogger(__name__)
@@ -37,27 +37,17 @@ class TrainingStores:
         mirrored: Sequence[Any],
         any_seed: bool,
     ) -> None:
-        check_replaceable(folder, paths)
         folders = [folder, *(folder / f"channel-{n + 1}" for n in range(1, len(channels)))]
-        models, unfitted = [], []
-        for place, channel in zip(folders, channels, strict=True):
-            if (place / STORE_MODEL).is_file():
-                models.append(load(place / STORE_MODEL))
-                channel.encoder = _encoder_of(models[-1], channel.encoder, any_seed, place)
-            else:
-                fingerprint(channel.encoder)  # fails now if it could not be stored
-                models.append(channel.encoder)
-                unfitted.append(channel.encoder)
-        fit_encoders(unfitted, paths)
-
-        # With one chunk size, the channels' stores are cut at the same rows.
-        size = default_chunk_size(sum(model.n_features_out_ for model in models))
-        write = partial(write_store, images=None, on_error="stop", scheduler=None, chunk_size=size)
         self._sides: list[list[SignatureStore]] = []
-        for name, files in (("", paths), ("mirrored", mirrored))[: 1 + bool(mirrored)]:
-            for place, model in zip(folders, models, strict=True):
-                write(model, files, place / name, mirrored=bool(name))
-            self._sides.append([SignatureStore(place / name) for place in folders])
+        with replacing(folder, paths):
+            models = _fitted_models(folders, channels, paths, any_seed)
+            # With one chunk size, the channels' stores are cut at the same rows.
+            size = default_chunk_size(sum(model.n_features_out_ for model in models))
+            write = partial(write_store, images=None, on_error="stop", scheduler=None)
+            for name, files in (("", paths), ("mirrored", mirrored))[: 1 + bool(mirrored)]:
+                for place, model in zip(folders, models, strict=True):
+                    write(model, files, place / name, chunk_size=size, mirrored=bool(name))
+                self._sides.append([SignatureStore(place / name) for place in folders])
 
     def read(self) -> list[Any]:
         """Each channel's signatures, whole."""
@@ -72,6 +62,23 @@ class TrainingStores:
     def first_channel(self) -> Chunked:
         firsts = [stores[0] for stores in self._sides]
         return Chunked([pair for store in firsts for pair in store._readers()], firsts[0].shape[1])
+
+
+def _fitted_models(
+    folders: list[Path], channels: list[Channel], paths: Sequence[Any], any_seed: bool
+) -> list[Any]:
+    """The model of each channel's store. All channels are left with fitted encoders."""
+    models, unfitted = [], []
+    for place, channel in zip(folders, channels, strict=True):
+        if (place / STORE_MODEL).is_file():
+            models.append(load(place / STORE_MODEL))
+            channel.encoder = _encoder_of(models[-1], channel.encoder, any_seed, place)
+        else:
+            fingerprint(channel.encoder)  # fails now if it could not be stored
+            models.append(channel.encoder)
+            unfitted.append(channel.encoder)
+    fit_encoders(unfitted, paths)
+    return models
 
 
 def _encoder_of(model: Any, wanted: Encoder, any_seed: bool, folder: Path) -> Encoder:

@@ -4,7 +4,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from bovw.io.datasets import AnyPath, Dataset, is_folder
 from bovw.io.folders import STORE_CHUNKS, STORE_MANIFEST, STORE_MODEL, is_input_name, walk
 from bovw.io.inputs import as_items
 from bovw.io.models import fingerprint, save
-from bovw.io.output import is_partial
 from bovw.io.store import files
 from bovw.io.store.encoding import Job, Outcome, cut_into_chunks, default_chunk_size, encode_chunk
 from bovw.io.store.identity import check_model, intact_model
+from bovw.io.store.lock import writing
 from bovw.io.tables import read_table
 from bovw.progress import step
 from bovw.validation import check_choice, check_integer
@@ -48,42 +48,36 @@ def write_store(
     if isinstance(data, str | os.PathLike) and Path(data).resolve() == folder.resolve():
         raise ValueError(f"{folder} cannot be both the data and the store")
     paths = _listing(data, images, keep_missing=on_error == "skip")
-    if not (total := sum(1 for _ in paths())):
+    if next(paths(), None) is None:
         raise ValueError(f"{data if isinstance(data, str | os.PathLike) else 'data'} has no images")
-    job = Job(Path(_absolute(folder)), _claim(folder, model), on_error == "skip", mirrored)
 
-    chunks = cut_into_chunks(map(_absolute, paths()), chunk_size)
-    outcomes: Generator[Outcome, None, None]
-    if scheduler is None:
-        outcomes = (encode_chunk(model, job, chunk) for chunk in chunks)
-    else:
-        outcomes = encode_on_cluster(scheduler, job, chunks)
-    with closing(outcomes):
-        content = _collect(outcomes, total, is_remote=scheduler is not None)
-    files.write_manifest(folder, job.model, **content)
-    files.remove_unused(folder, {entry["name"] for entry in content["chunks"]})
+    with writing(folder):
+        total = sum(1 for _ in paths())
+        job = Job(Path(_absolute(folder)), _claim(folder, model), on_error == "skip", mirrored)
+        chunks = cut_into_chunks(map(_absolute, paths()), chunk_size)
+        outcomes: Generator[Outcome, None, None]
+        if scheduler is None:
+            outcomes = (encode_chunk(model, job, chunk) for chunk in chunks)
+        else:
+            outcomes = encode_on_cluster(scheduler, job, chunks)
+        with closing(outcomes):
+            content = _collect(outcomes, total, is_remote=scheduler is not None)
+        files.write_manifest(folder, job.model, **content)
+        files.remove_unused(folder, {entry["name"] for entry in content["chunks"]})
 
 
-def check_replaceable(folder: Path, items: Any) -> None:
-    """Refuse unless `folder` can be the store of `items` and lose no existing file's signature."""
+@contextmanager
+def replacing(folder: Path, items: Any) -> Iterator[None]:
+    """Hold `folder`, if it can be the store of `items` and lose no existing file's signature."""
     wanted = set(map(_absolute, _listing(items, None, keep_missing=False)()))
-    _check_is_ours(folder)
-    for path in files.recorded_paths(folder):
-        if path not in wanted and Path(path).exists():
-            raise ValueError(
-                f"the store {folder} also holds other files, such as {path}, which it would lose; "
-                "use another folder, or drop them first by encoding this data into it"
-            )
-
-
-def _check_is_ours(folder: Path) -> None:
-    is_free = not folder.exists() or (
-        folder.is_dir() and all(is_partial(path.name) for path in folder.iterdir())
-    )
-    if not (is_free or (folder / STORE_MANIFEST).is_file()):
-        raise FileExistsError(
-            f"{folder} exists and is not a signature store; choose a new or empty folder"
-        )
+    with writing(folder):
+        for path in files.recorded_paths(folder):
+            if path not in wanted and Path(path).exists():
+                raise ValueError(
+                    f"the store {folder} also holds other files, such as {path}, which it would "
+                    "lose; use another folder, or drop them first by encoding this data into it"
+                )
+        yield
 
 
 def _check_encodes(model: Any) -> None:
@@ -118,13 +112,11 @@ def _absolute(path: AnyPath) -> str:
 
 def _claim(folder: Path, model: Any) -> str:
     """Make sure that `folder` is this model's store, and return the fingerprint in its manifest."""
-    _check_is_ours(folder)
     manifest = files.read_manifest(folder) if (folder / STORE_MANIFEST).is_file() else None
     has_content = any((folder / name).exists() for name in (STORE_MODEL, STORE_CHUNKS))
     if manifest and (has_content or manifest["complete"]):
         check_model(folder, recorded := manifest["model"], model)
     else:
-        folder.mkdir(parents=True, exist_ok=True)
         files.write_manifest(folder, recorded := fingerprint(model))
     if intact_model(folder, recorded) is None:
         save(model, folder / STORE_MODEL)
