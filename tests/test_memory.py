@@ -5,7 +5,7 @@ from bovw import memory
 
 def test_what_cannot_fit_is_refused_with_its_size_and_a_remedy():
     memory.require_memory(20_000_000, "a small matrix", "use fewer")
-    with pytest.raises(MemoryError, match=r"a matrix would take 5,000\.0 TB .*; use fewer"):
+    with pytest.raises(MemoryError, match=r"a matrix would take 5\.0 PB .*; use fewer"):
         memory.require_memory(5 * 10**15, "a matrix", "use fewer")
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import psutil
+from rich.filesize import decimal
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # Asking the system costs more than a request this small.
@@ -31,8 +32,5 @@ def require_memory(n_bytes: int, what: str, remedy: str) -> None:
         )
 
 
-def format_bytes(n_bytes: float) -> str:
-    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
-        if n_bytes >= size:
-            return f"{n_bytes / size:,.1f} {unit}"
-    return f"{n_bytes / 1e3:.1f} kB"
+def format_bytes(n_bytes: int) -> str:
+    return decimal(n_bytes)
