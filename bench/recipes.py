@@ -10,17 +10,10 @@ import typer
 import bovw
 from bench.corpus import Corpus
 from bench.race import best_times
-from bovw.io.images import as_image
 from bovw.runtime import parallel_map
 
 app = typer.Typer(add_completion=False)
 PROTOCOL = {"train_per_class": 100, "splits": 3}
-
-
-def last_layer(extractor: bovw.PatchTokens, path: str | Path) -> np.ndarray:
-    """The class token and then the patch tokens, of which the extractor returns only the latter."""
-    [network] = extractor._networks.values()
-    return network.tokens(as_image(path, size=extractor.size))
 
 
 @app.command()
@@ -32,9 +25,7 @@ def speed(folder: Path, recipes: str = "spm,fast,vlad,fisher,small-data,deep") -
         encoder = bovw.recipe(name).encoder.set_params(random_state=0).fit(paths)
         works = {name: partial(encoder.transform, paths)}
         if name == "deep":
-            works["class token"] = partial(
-                parallel_map, partial(last_layer, encoder.extractor), paths
-            )
+            works["class token"] = partial(parallel_map, encoder.extractor.last_layer, paths)
         for label, seconds in best_times(works, seconds=5).items():
             print(f"| {label} | {len(paths) / seconds:.3g} |", flush=True)
 
@@ -49,7 +40,7 @@ def tokens(folder: Path) -> None:
         files = [f"{scratch}/{index}.npz" for index in range(len(data))]
 
         def keep_tokens(index: int) -> np.ndarray:
-            layer = last_layer(extractor, data.paths[index])
+            layer = extractor.last_layer(data.paths[index])
             np.savez(files[index], descriptors=layer[-len(positions) :], positions=positions)
             return layer[0] / np.linalg.norm(layer[0])
 

@@ -79,6 +79,8 @@ def test_a_folder_gives_only_patch_tokens(tmp_path, rng, kind, settings, options
     features = bovw.PatchTokens(tmp_path, size=(40, 16)).extract(image)
     expected = last_layer(network, image, (0.1, 0.2, 0.3), (0.5, 0.6, 0.7), **options)
     np.testing.assert_allclose(features.descriptors, expected[n_dropped:], atol=1e-4)
+    whole = bovw.PatchTokens(tmp_path, size=(40, 16)).last_layer(image)
+    np.testing.assert_allclose(whole, expected, atol=1e-4)
     np.testing.assert_allclose(features.positions[[4, 5]], [[0.9, 0.25], [0.1, 0.75]])
 
 

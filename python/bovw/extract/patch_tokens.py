@@ -67,15 +67,25 @@ class PatchTokens(Stage):
 
     def extract(self, item: Any) -> Features:
         """The features of one image: a path, a Pillow image or an array."""
+        image = self._image(item)
+        return as_features(self._network().token_grid(image))
+
+    def last_layer(self, item: Any) -> np.ndarray:
+        """All (n, D) tokens of one image: the class and register tokens, then the patches'."""
+        image = self._image(item)
+        return self._network().tokens(image)
+
+    def _image(self, item: Any) -> np.ndarray:
         self.check_params()
-        image = as_image(item, size=self.size)
+        return as_image(item, size=self.size)
+
+    def _network(self) -> "_Network":
         key = os.fspath(self.model), self.revision
         with _loading:
             if key not in self._networks:
                 self._networks.clear()
                 self._networks[key] = _Network(*key)
-            network = self._networks[key]
-        return as_features(network.token_grid(image))
+            return self._networks[key]
 
     @cached_property
     def _networks(self) -> dict[tuple[str, str | None], "_Network"]:
@@ -110,11 +120,6 @@ class _Network:
     def token_grid(self, image: np.ndarray) -> np.ndarray:
         """(rows, columns, D) tokens."""
         height, width = image.shape[:2]
-        if height % self.patch_size or width % self.patch_size:
-            raise ValueError(
-                f"size must be multiples of {self.patch_size}, the patch size of {self.name}; "
-                f"got {(width, height)}"
-            )
         tokens = self.tokens(image)
         rows, columns = height // self.patch_size, width // self.patch_size
         if tokens.ndim != 2 or len(tokens) < rows * columns:
@@ -123,6 +128,12 @@ class _Network:
 
     def tokens(self, image: np.ndarray) -> np.ndarray:
         """The last layer, with the class and register tokens first."""
+        height, width = image.shape[:2]
+        if height % self.patch_size or width % self.patch_size:
+            raise ValueError(
+                f"size must be multiples of {self.patch_size}, the patch size of {self.name}; "
+                f"got {(width, height)}"
+            )
         pixels = ((np.atleast_3d(image) - self.mean) / self.deviation).transpose(2, 0, 1)
         if (n_threads := thread_count()) == 1:
             return self._last_layer(pixels, 1)

@@ -56,12 +56,12 @@ class TrainingStores:
     def chunks(self) -> Iterator[list[Any]]:
         """Each channel's signatures, a chunk at a time."""
         for stores in self._sides:
-            for readers in zip(*(store._readers() for store in stores), strict=True):
+            for readers in zip(*(store.readers() for store in stores), strict=True):
                 yield [read() for _, read in readers]
 
     def first_channel(self) -> Chunked:
         firsts = [stores[0] for stores in self._sides]
-        return Chunked([pair for store in firsts for pair in store._readers()], firsts[0].shape[1])
+        return Chunked([pair for store in firsts for pair in store.readers()], firsts[0].shape[1])
 
 
 def _fitted_models(

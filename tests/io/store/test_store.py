@@ -25,6 +25,9 @@ def test_a_store_holds_the_models_signatures(tmp_path, data, make_model, output)
     for rows, chunk_paths, signatures in chunks:
         assert chunk_paths == paths[rows]
         np.testing.assert_array_equal(dense(signatures), expected[rows])
+    for chunk, (n_rows, read) in zip(chunks, store.readers(), strict=True):
+        assert n_rows == len(chunk.paths)
+        np.testing.assert_array_equal(dense(read()), expected[chunk.rows])
 
 
 def test_a_store_opens_with_numpy_alone(tmp_path, data, model):

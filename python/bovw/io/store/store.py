@@ -125,6 +125,13 @@ class SignatureStore:
         for name, rows in self._spans():
             yield Chunk(rows, self._paths(name, rows), self._signatures(name, rows))
 
+    def readers(self) -> list[tuple[int, Callable[[], Any]]]:
+        """For each chunk, its number of rows and a function that reads their signatures.
+
+        Unlike `chunks`, they can be called in any order, repeatedly and from several threads.
+        """
+        return [(r.stop - r.start, partial(self._signatures, name, r)) for name, r in self._spans()]
+
     def read(self) -> Any:
         """All signatures as one array, or as one CSR array."""
         what, remedy = "the store's signatures", "go through its chunks() instead"
@@ -156,10 +163,6 @@ class SignatureStore:
         ]
         similarities, rows = (np.vstack(part) for part in zip(*found, strict=True))
         return Matches(self._paths_at(rows), similarities, rows)
-
-    def _readers(self) -> list[tuple[int, Callable[[], Any]]]:
-        """For each chunk, its number of rows and a function that reads their signatures."""
-        return [(r.stop - r.start, partial(self._signatures, name, r)) for name, r in self._spans()]
 
     def _scan(self) -> Iterator[Any]:
         with step("Searching", len(self)) as advance:
