@@ -42,6 +42,10 @@ BOVW_INLINE float dot(const float* a, const float* b, Index n) {
   return sum;
 }
 
+BOVW_INLINE void prefetch(const float* values, Index n) {
+  for (Index i = 0; i < n; i += 16) Eigen::internal::prefetch(values + i);
+}
+
 // n elements as an Eigen array, for whole-row expressions.
 template <class T>
 BOVW_INLINE auto array(T* data, Index n) {

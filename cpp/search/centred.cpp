@@ -23,7 +23,7 @@ ConstMatrix centre(ConstMatrix rows, std::span<const float> mean, Buffer<float>&
   spare.resize(rows.rows * rows.cols);
   const Matrix centred{spare.data(), rows.rows, rows.cols};
   for (Index i = 0; i < rows.rows; ++i) {
-    for (Index d = 0; d < rows.cols; ++d) centred[i][d] = rows[i][d] - mean[d];
+    array(centred[i], rows.cols) = array(rows[i], rows.cols) - array(mean.data(), rows.cols);
   }
   return centred;
 }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/parallel.hpp"
+#include "runtime/simd.hpp"
 
 namespace bovw {
 namespace {
@@ -89,6 +90,9 @@ void screen_rows(const WordIndex& index, ConstMatrix x, Index wanted, const Fini
         rest = rest.subspan(rows.size());
         index.screen().score(queries, rows, index.list(group), wanted, bounds);
         for (std::size_t r = 0; r < rows.size(); ++r) {
+          // With few words, waiting for the next tile would take as long as searching this one.
+          if (const Index ahead = first + size + rows[r]; ahead < x.rows)
+            prefetch(x[ahead], x.cols);
           finish(first + rows[r], tile[rows[r]], queries[rows[r]], bounds[r], shortlist);
         }
       }
