@@ -11,8 +11,8 @@ Encoder make_encoder(const std::vector<Handle<Step>>& handles, const Handle<Code
   return {std::move(steps), coder.object};
 }
 
-Index encode(const Encoder& encoder, const FeatureSource& source,
-             const std::vector<const SignatureSpec*>& specs, std::vector<py::array> rows) {
+bool encode(const Encoder& encoder, const FeatureSource& source,
+            const std::vector<const SignatureSpec*>& specs, std::vector<py::array> rows) {
   require(specs.size() == rows.size(), "one output for each signature");
   std::vector<float*> out;
   for (std::size_t i = 0; i < specs.size(); ++i) {

@@ -8,9 +8,9 @@
 namespace bovw {
 namespace {
 
-bool is_flat(const float* descriptor, Index dim) {
+bool is_zero(const float* values, Index n) {
   std::uint32_t bits = 0;
-  for (Index d = 0; d < dim; ++d) bits |= std::bit_cast<std::uint32_t>(descriptor[d]);
+  for (Index i = 0; i < n; ++i) bits |= std::bit_cast<std::uint32_t>(values[i]);
   return bits << 1 == 0;
 }
 
@@ -32,7 +32,7 @@ struct Encoder::Tile : CodedTile {
     origins.resize(n);
     Index n_coded = 0;
     for (std::int32_t i = 0; i < n; ++i) {
-      if (is_flat(all[i], all.cols)) {
+      if (is_zero(all[i], all.cols)) {
         origins[n - 1 - (i - n_coded)] = i;
         continue;
       }
@@ -80,17 +80,19 @@ void Encoder::for_each_tile(const FeatureSource& source, const Consume& consume)
       [&](Index) { consume(tile); });
 }
 
-Index Encoder::encode(const FeatureSource& source, std::span<const SignatureSpec* const> specs,
-                      std::span<float* const> out) const {
+bool Encoder::encode(const FeatureSource& source, std::span<const SignatureSpec* const> specs,
+                     std::span<float* const> out) const {
   std::vector<PooledRegions> signatures;
   for (const SignatureSpec* spec : specs) signatures.emplace_back(*spec, n_words());
-  Index n_coded = 0;
   for_each_tile(source, [&](const Tile& tile) {
-    n_coded += tile.descriptors.rows;
     for (PooledRegions& signature : signatures) signature.add(tile);
   });
-  for (std::size_t i = 0; i < specs.size(); ++i) signatures[i].finish(out[i]);
-  return n_coded;
+  bool has_values = false;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    signatures[i].finish(out[i]);
+    has_values = has_values || !is_zero(out[i], specs[i]->length(n_words()));
+  }
+  return has_values;
 }
 
 CodeMatrix Encoder::codes(const FeatureSource& source) const {

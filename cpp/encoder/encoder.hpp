@@ -18,10 +18,9 @@ class Encoder {
 
   Index n_words() const { return coder_->n_words(); }
 
-  // Writes specs[i]'s signature to out[i], all from one coding pass. Returns the number of
-  // descriptors that were not flat.
-  Index encode(const FeatureSource& source, std::span<const SignatureSpec* const> specs,
-               std::span<float* const> out) const;
+  // Writes specs[i]'s signature to out[i], all from one coding pass. Returns false if all are zero.
+  bool encode(const FeatureSource& source, std::span<const SignatureSpec* const> specs,
+              std::span<float* const> out) const;
 
   // A row for each descriptor; a flat one's is empty.
   CodeMatrix codes(const FeatureSource& source) const;

@@ -15,11 +15,10 @@ template <bool kColor>
 void split_row(const float* __restrict rgb, Index width, float* __restrict intensity,
                float* __restrict red_green, float* __restrict yellow_blue) {
   for (Index x = 0; x < width; ++x) {
-    const float green = rgb[3 * x + 1];
-    const float more_red = rgb[3 * x] - green;
-    const float more_blue = rgb[3 * x + 2] - green;
-    intensity[x] = green + 0.299f * more_red + 0.114f * more_blue;
+    intensity[x] = intensity_of(rgb + 3 * x);
     if constexpr (kColor) {
+      const float more_red = rgb[3 * x] - rgb[3 * x + 1];
+      const float more_blue = rgb[3 * x + 2] - rgb[3 * x + 1];
       red_green[x] = kInverseRoot2 * more_red;
       yellow_blue[x] = kInverseRoot6 * (more_red - 2 * more_blue);
     }

@@ -11,12 +11,18 @@
 namespace bovw {
 
 // C-ordered pixels, grey (depth 1) or RGB (depth 3).
-struct Image {
-  const float* pixels = nullptr;
+template <class Sample>
+struct Pixels {
+  const Sample* pixels = nullptr;
   Index height = 0;
   Index width = 0;
   Index depth = 1;
 };
+using Image = Pixels<float>;
+
+inline float intensity_of(const float* rgb) {
+  return rgb[1] + 0.299f * (rgb[0] - rgb[1]) + 0.114f * (rgb[2] - rgb[1]);
+}
 
 class Channels {
  public:

@@ -14,6 +14,7 @@ from .encoder import Encoder as Encoder
 from .encoder.registration import register_pooling as register_pooling
 from .evaluation import evaluate as evaluate
 from .explanation import explain as explain
+from .extract.dense_color import DenseColor as DenseColor
 from .extract.dense_sift import DenseSIFT as DenseSIFT
 from .extract.features import Features as Features
 from .extract.patch_tokens import PatchTokens as PatchTokens

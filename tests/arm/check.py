@@ -50,6 +50,8 @@ def native_results(image, descriptors, words, positions, variances, weights, sig
     for name, (dim, root, rotated) in sifts.items():
         sift = core.extract.DenseSift([4, 7], [5, 6], dim, 0.25, 1e-4, root, rotated)
         yield name, sift.source(image).read()[0]
+    yield "resized", (resized := core.extract.render_floats(image, 50, 37, False))
+    yield "colors", core.extract.DenseColor([1, 3], [4, 2]).source(resized).read()[0]
 
     few, index = words[:10], core.search.WordIndex(words, None)
     dilated = core.search.WordIndex(words, core.search.Clusters(words, few, 200))

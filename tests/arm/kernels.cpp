@@ -14,7 +14,9 @@
 #include "coding/sparse.hpp"
 #include "coding/vlad.hpp"
 #include "encoder/encoder.hpp"
+#include "extract/dense_color.hpp"
 #include "extract/dense_sift.hpp"
+#include "extract/render.hpp"
 #include "extract/stored.hpp"
 #include "kernels/matrix.hpp"
 #include "pooling/formulas.hpp"
@@ -57,6 +59,16 @@ void extract(const std::string& name, Index dim, bool root, bool rotated) {
   out.save(name);
 }
 
+void resize_and_describe_colors() {
+  Table pixels("image", 3), resized(37, 3 * 50);
+  render(Image{pixels.values.data(), kImageSide, kImageSide, 3}, 3, resized.view());
+  resized.save("resized");
+  const auto source = dense_color({resized.values.data(), 37, 50, 3}, {{1, 3}, {4, 2}});
+  Table out(source->size(), source->dim()), positions(source->size(), 2);
+  read_all(*source, {out.view(), positions.values.data()});
+  out.save("colors");
+}
+
 void search(const std::string& name, const WordIndex& index, ConstMatrix x) {
   std::vector<WordId> words(x.rows * kNeighbors);
   Table out(x.rows, kNeighbors);
@@ -97,6 +109,7 @@ void run() {
   std::latch meeting(kThreads);  // opens only if the tasks run at the same time
   parallel_for(kThreads, [&](Index) { meeting.arrive_and_wait(); });
 
+  resize_and_describe_colors();
   extract("sift grey", 128, false, false);
   extract("sift opponent root", 192, true, false);
   extract("sift rotated", 128, false, true);

@@ -11,6 +11,7 @@ from bovw import progress
 from bovw._core.pooling import SignatureSpec
 from bovw.encoder.rows import DenseRows, Rows, SparseRows
 from bovw.encoder.sources import extractor_key, grouped, open_source
+from bovw.io.images import shared
 from bovw.io.inputs import as_items, name_of
 from bovw.runtime import parallel_map, thread_count
 
@@ -52,15 +53,14 @@ def encode(outputs: Sequence[Output], items: Sequence[Any], start: int = 0) -> N
     blank: set[int] = set()
 
     def encode_one(index: int) -> None:
-        item = items[index]
+        item = shared(items[index]) if len(by_extractor) > 1 else items[index]
         for by_coder in by_extractor:
             source = open_source(by_coder[0][0].encoder.extractor, item, start + index)
             for group in by_coder:
                 for output in group:
                     output.encoder.needs.check(source, name_of(item, start + index))
                 rows = [output.rows.room_for(index) for output in group]
-                n_coded = group[0].encoder.kernel.encode(source, [out.spec for out in group], rows)
-                if not (n_coded and any(row.any() for row in rows)):
+                if not group[0].encoder.kernel.encode(source, [out.spec for out in group], rows):
                     blank.add(index)
                 for output, row in zip(group, rows, strict=True):
                     output.rows.keep(index, row)

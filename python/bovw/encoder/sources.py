@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bovw._core.source import FeatureSource
+from bovw.extract.dense_color import DenseColor
 from bovw.extract.dense_sift import DenseSIFT
 from bovw.extract.features import Features, as_features
 from bovw.extract.patch_tokens import PatchTokens
@@ -18,7 +19,7 @@ from bovw.io.inputs import is_descriptor_file, name_of, read_descriptors
 Item = TypeVar("Item")
 
 #: These take any form of image, and can decode a large file at reduced size.
-OWN_EXTRACTORS = (DenseSIFT, PatchTokens)
+OWN_EXTRACTORS = (DenseSIFT, DenseColor, PatchTokens)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _extract(extractor: Any, item: Any) -> FeatureSource:
                 "for images, give it one, such as DenseSIFT"
             )
         return _as_source(item)
-    if type(extractor) is DenseSIFT:
+    if type(extractor) in (DenseSIFT, DenseColor):
         return extractor.source(item)
     image = item if type(extractor) in OWN_EXTRACTORS else as_image(item)
     return _as_source(extractor.extract(image))

@@ -1,12 +1,14 @@
 """Any kind of image to the one that extractors take: upright float32 in [0, 1], on white."""
 
+import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from bovw._core import extract as core
 from bovw.io.decoding import Size, check_size, decode_file, decode_pillow
 
 # The bit depths of sensors, whose data is often kept unscaled in a wider type.
@@ -20,6 +22,22 @@ class Flipped:
     item: Any
 
 
+@dataclass(frozen=True, eq=False)
+class _SharedFile(os.PathLike[str]):
+    path: str
+    decoded: dict[Any, tuple[np.ndarray, Size]] = field(default_factory=dict)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+def shared(item: Any) -> Any:
+    """`item`, but if it is a file, one that is decoded once for each size that is asked of it."""
+    if isinstance(item, Flipped):
+        return Flipped(shared(item.item))
+    return _SharedFile(os.fspath(item)) if isinstance(item, str | os.PathLike) else item
+
+
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     """The picture as a viewer shows it on white: upright float32 in [0, 1], (H, W) or (H, W, 3)."""
     return as_image(path)
@@ -28,6 +46,7 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 def as_image(
     item: Any,
     *,
+    min_side: int | None = None,
     max_side: int | None = None,
     size: Size | None = None,
     least_side: int = 1,
@@ -38,10 +57,11 @@ def as_image(
 
     Parameters
     ----------
-    max_side : int, optional
-        Shrink the picture, keeping its proportions, until no side is longer.
+    min_side, max_side : int, optional
+        Scale the picture, keeping its proportions, until its longer side lies between these. If
+        they conflict, `max_side` wins.
     size : (width, height), optional
-        Resize to exactly this. It wins over `max_side`.
+        Resize to exactly this. It wins over both.
     least_side : int
         A picture with a shorter side than this is not enlarged: it comes out blank.
     grey : bool
@@ -50,24 +70,29 @@ def as_image(
         If false, an array that needs no change is returned itself, and must not be written to.
     """
     if isinstance(item, Flipped):
-        image = as_image(item.item, max_side=max_side, size=size, least_side=least_side, grey=grey)
+        sizing: Any = {"min_side": min_side, "max_side": max_side, "least_side": least_side}
+        image = as_image(item.item, size=size, grey=grey, **sizing)
         return np.ascontiguousarray(image[:, ::-1])
 
     def resizing(original: Size) -> Size:
         if size is not None:
             check_size(size)
             return int(size[0]), int(size[1])
-        scale = 1 if max_side is None else min(1, max_side / max(original))
+        longer = max(original)
+        scale = min(max(longer, min_side or 0), max_side or math.inf) / longer
         return max(1, round(original[0] * scale)), max(1, round(original[1] * scale))
 
     def render(pixels: np.ndarray, target: Size) -> np.ndarray:
         image = _render(pixels, target, grey)
-        return image if min(pixels.shape[:2]) >= min(least_side, *target) else np.zeros_like(image)
+        is_kept = min(pixels.shape[:2]) >= min(least_side, *target)
+        return image if is_kept else np.zeros_like(image)
 
     if isinstance(item, str | os.PathLike):
-        pixels, target = decode_file(item, resizing)
+        decoded = item.decoded if isinstance(item, _SharedFile) else {}
+        if (key := (min_side, max_side, size if size is None else tuple(size))) not in decoded:
+            decoded[key] = decode_file(item, resizing)
         try:
-            return render(pixels, target)
+            return render(*decoded[key])
         except ValueError as error:
             raise ValueError(f"cannot read {os.fspath(item)}: {error}") from error
     if isinstance(item, Image.Image):
@@ -99,35 +124,27 @@ def _as_pixels(item: Any) -> np.ndarray:
 
 
 def _render(pixels: np.ndarray, target: Size, grey: bool) -> np.ndarray:
-    planes = _planes_on_white(np.atleast_3d(pixels))
-    if grey and len(planes) == 3:
-        planes = [_luma(*planes)]
-    planes = [_resize(plane, target) for plane in planes]
-    return planes[0] if len(planes) == 1 else np.stack(planes, axis=-1)
-
-
-def _planes_on_white(pixels: np.ndarray) -> list[np.ndarray]:
+    pixels = np.atleast_3d(pixels)
     n_colours = 3 if pixels.shape[2] >= 3 else 1
-    planes = _unit_planes(pixels[..., :n_colours])
+    if pixels.dtype == np.uint8 and pixels.shape[2] == n_colours:
+        return core.render_bytes(pixels, *target, grey)
+    colours = _in_unit_range(pixels[..., :n_colours])
     if pixels.shape[2] > n_colours:
-        [alpha] = _unit_planes(pixels[..., n_colours:])
-        background = 1 - alpha
-        for plane in planes:
-            plane *= alpha
-            plane += background
-    return planes
+        alpha = _in_unit_range(pixels[..., n_colours:])
+        colours *= alpha
+        colours += 1 - alpha
+    return core.render_floats(colours, *target, grey)
 
 
-def _unit_planes(pixels: np.ndarray) -> list[np.ndarray]:
-    """A new float32 plane in [0, 1] for each channel."""
+def _in_unit_range(pixels: np.ndarray) -> np.ndarray:
+    """A float32 copy in [0, 1]."""
     black, white = _levels(pixels)
-    planes = [pixels[..., c].astype(np.float32, order="C") for c in range(pixels.shape[2])]
-    for plane in planes:
-        if black:
-            plane -= np.float32(black)
-        if white - black != 1:
-            plane /= np.float32(white) - np.float32(black)
-    return planes
+    values = pixels.astype(np.float32, order="C")
+    if black:
+        values -= np.float32(black)
+    if white - black != 1:
+        values /= np.float32(white) - np.float32(black)
+    return values
 
 
 def _levels(pixels: np.ndarray) -> tuple[float, float]:
@@ -142,20 +159,3 @@ def _levels(pixels: np.ndarray) -> tuple[float, float]:
     if pixels.dtype.kind == "f" and not np.array_equal(pixels, np.rint(pixels)):
         return 0, high
     return 0, next((white for white in _WHITE_LEVELS if high <= white), high)
-
-
-def _luma(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-    """Rec. 601 luma, in place, arranged so that equal channels give exactly their value."""
-    for plane, weight in ((red, 0.299), (blue, 0.114)):
-        plane -= green
-        plane *= np.float32(weight)
-    green += red
-    green += blue
-    return green
-
-
-def _resize(plane: np.ndarray, target: Size) -> np.ndarray:
-    if plane.shape[::-1] == target:
-        return plane
-    resized = Image.fromarray(plane).resize(target, Image.Resampling.BICUBIC)
-    return np.clip(np.asarray(resized), 0, 1)

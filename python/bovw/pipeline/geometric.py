@@ -13,7 +13,7 @@ from bovw.classify.alternation import require_room
 from bovw.classify.targets import as_groups, as_targets
 from bovw.classify.tensor_machine import SupportTensorMachine
 from bovw.encoder import Encoder
-from bovw.extract.dense_sift import DenseSIFT
+from bovw.extract.dense import DenseExtractor
 from bovw.io.inputs import as_items, name_of
 from bovw.pipeline.base import WholeModel
 from bovw.pipeline.batches import scores_in_chunks, with_mirror_images
@@ -50,8 +50,8 @@ class GeometricPoolingClassifier(WholeModel):
     `RandomPartitions`    2.5    each max-pooled partition    each word in each of its cells
     ====================  =====  ===========================  ================================
 
-    The first two need one grid for all images. If `DenseSIFT` has no `size`, they resize images to
-    256 x 256 pixels; with other features, the positions must already be the same.
+    The first two need one grid for all images. If a dense extractor has no `size`, they resize
+    images to 256 x 256 pixels; with other features, the positions must already be the same.
 
     Parameters
     ----------
@@ -185,7 +185,9 @@ class GeometricPoolingClassifier(WholeModel):
 
     def _resizes(self) -> bool:
         extractor = self.encoder.extractor
-        return self._needs_grid() and isinstance(extractor, DenseSIFT) and extractor.size is None
+        return (
+            self._needs_grid() and isinstance(extractor, DenseExtractor) and extractor.size is None
+        )
 
     def shared_grid(self, coded: list[Any], items: Sequence[Any]) -> np.ndarray | None:
         """The positions that all training images must have, if the form has any."""

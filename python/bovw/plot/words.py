@@ -12,7 +12,7 @@ from scipy.stats import entropy
 
 from bovw.encoder import Encoder
 from bovw.explanation.residuals import coders_input
-from bovw.extract.dense_sift import DenseSIFT
+from bovw.extract.dense import DenseExtractor
 from bovw.extract.features import Features
 from bovw.io.images import as_image
 from bovw.io.inputs import as_items, is_descriptor_file
@@ -126,13 +126,11 @@ def _coded(
 
 def _cut(extractor: Any, item: Any, row: int, position: tuple[float, ...]) -> np.ndarray:
     """The pixels of an image's descriptor number `row`."""
-    if isinstance(extractor, DenseSIFT):
-        grey = extractor.color == "grey"
-        pixels = as_image(item, max_side=extractor.max_side, size=extractor.size, grey=grey)
-        bins, steps = np.broadcast_arrays(np.atleast_1d(extractor.bin_sizes), extractor.steps)
+    if isinstance(extractor, DenseExtractor):
+        pixels, (bins, steps) = extractor.pixels(item), extractor.scales()
         counts = [
-            np.prod([len(range(0, length - 3 * bin_size, step)) for length in pixels.shape[:2]])
-            for bin_size, step in zip(bins, steps, strict=True)
+            np.prod([len(range(span - 1, length, step)) for length in pixels.shape[:2]])
+            for span, step in zip(map(extractor.patch_span, bins), steps, strict=True)
         ]
         half = 2 * bins[np.searchsorted(np.cumsum(counts), row, side="right")]
     else:

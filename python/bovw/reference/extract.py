@@ -1,4 +1,4 @@
-"""Dense SIFT at one scale, patch by patch. Images are (H, W) or (H, W, 3), in [0, 1]."""
+"""Dense SIFT and colour statistics at one scale. Images are (H, W) or (H, W, 3), in [0, 1]."""
 
 import numpy as np
 
@@ -133,3 +133,19 @@ def dense_sift(
         angles.append(angle)
     positions = (np.array(points) + 0.5) / (width, height)
     return np.array(descriptors), positions, np.array(angles) if rotation_invariant else None
+
+
+def dense_color(image: np.ndarray, bin_size: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Descriptors and positions."""
+    pixels = np.dstack(opponent_channels(image)) - (0.5, 0, 0)
+    (height, width), side = image.shape[:2], 4 * bin_size
+    ys, xs = (range(0, length - side + 1, step) for length in (height, width))
+    corners = np.array([(x, y) for y in ys for x in xs])
+    patches = np.array([pixels[y : y + side, x : x + side] for x, y in corners])
+    bins = patches.reshape(-1, 4, bin_size, 4, bin_size, 3)
+    parts = bins.mean(axis=(2, 4)), (bins.var(axis=(2, 4)) + 1e-5) ** 0.25 / 2
+    varies = np.ptp(patches, axis=(1, 2)).any(axis=1, keepdims=True)
+    return varies * np.concatenate(parts, axis=-1).reshape(-1, 96), (corners + side / 2) / (
+        width,
+        height,
+    )

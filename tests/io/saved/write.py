@@ -34,6 +34,7 @@ def models():
     pyramid = bovw.SpatialPyramid((1, (1, 2)))
     pixels = bovw.Encoder(sift, bovw.SparseCoding(4), bovw.Max(), pyramid)
     angles = bovw.Encoder(turned, bovw.LLC(3, 2), bovw.ExaPro(), bovw.AnglePyramid((2,)), reduced)
+    colours = bovw.Encoder(bovw.DenseColor(2, 3, min_side=16), bovw.FisherVector(1))
     dilated = bovw.LcSA(bovw.HierarchicalKMeans(2, 2), 2, dilation=3)
     channels = [
         bovw.Channel(encoder(dilated, bovw.AxMin(top_n=2), output="csr"), "chi2_rbf", "auto"),
@@ -49,6 +50,7 @@ def models():
     plain, geometric = bovw.ImageClassifier, bovw.GeometricPoolingClassifier
     return {
         "pixels": (plain(pixels, flip=True), "images", CLASSES),
+        "colours": (plain(colours), "images", CLASSES),
         "angles": (plain(angles, bovw.SupportTensorMachine()), "images", CLASSES),
         "channels": (plain(channels), "sets", TAGS),
         "primal": (plain(mapped, bovw.KDA("chi2_rbf", solver="primal")), "sets", CLASSES),
