@@ -11,6 +11,7 @@ IMAGE_SUFFIXES = (
 DESCRIPTOR_SUFFIXES = (".npy", ".npz")
 
 STORE_MANIFEST, STORE_MODEL, STORE_CHUNKS = "manifest.json", "model.bovw", "chunks"
+STORE_LOCK = ".bovw-lock"
 
 _SYSTEM_FOLDERS = ("__macosx", "__pycache__", "@eadir", "$recycle.bin", "lost+found")
 
@@ -21,7 +22,8 @@ def is_input_name(name: str) -> bool:
 
 def _is_store(folder: Path) -> bool:
     """Whether `folder` is a signature store, whose .npy files are no descriptor sets."""
-    return all((folder / name).exists() for name in (STORE_MANIFEST, STORE_MODEL, STORE_CHUNKS))
+    parts = STORE_MANIFEST, STORE_MODEL, STORE_CHUNKS
+    return (folder / STORE_LOCK).exists() or all((folder / name).exists() for name in parts)
 
 
 def list_folder(folder: str, skipped: list[str]) -> tuple[list[str], list[str]]:

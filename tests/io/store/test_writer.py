@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from bovw import Encoder, HardAssignment, SignatureStore, SpatialPyramid, progress
-from bovw.io.datasets import find_inputs
+from bovw.io.datasets import find_inputs, read_dataset
 from bovw.io.store.encoding import cut_into_chunks
+from bovw.io.store.lock import writing
 
 
 @pytest.fixture
@@ -145,6 +146,15 @@ def test_a_store_may_lie_among_its_data_and_keeps_the_users_files(encode):
     (notes := store.path / "chunks/notes.npy").touch()
     assert encode("data/store").paths == store.paths
     assert notes.exists()
+
+
+def test_a_store_that_was_only_begun_is_no_class(tmp_path, data):
+    (photos := tmp_path / "photos").mkdir()
+    for name in "ab":
+        shutil.copytree(data, photos / name)
+    with writing(photos / "store"):
+        pass
+    assert read_dataset(photos).label_names == ["a", "b"]
 
 
 def test_a_model_without_signatures_is_refused(tmp_path, data, model):

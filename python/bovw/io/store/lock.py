@@ -6,11 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bovw.io.folders import STORE_MANIFEST
+from bovw.io.folders import STORE_LOCK, STORE_MANIFEST
 from bovw.io.output import is_partial
 from bovw.io.store import files
-
-_LOCK = ".bovw-lock"
 
 
 @contextmanager
@@ -19,7 +17,7 @@ def writing(folder: Path) -> Iterator[None]:
     _check_is_ours(folder)
     folder.mkdir(parents=True, exist_ok=True)
     # A singleton can be taken again by the thread that holds it. A soft lock would outlive a kill.
-    lock = FileLock(folder.resolve() / _LOCK, is_singleton=True, fallback_to_soft=False)
+    lock = FileLock(folder.resolve() / STORE_LOCK, is_singleton=True, fallback_to_soft=False)
     try:
         held = lock.acquire(blocking=False)
     except Timeout as error:
@@ -36,7 +34,7 @@ def _check_is_ours(folder: Path) -> None:
     """Leave any other folder as it is, without so much as a lock file."""
     is_free = not folder.exists() or (
         folder.is_dir()
-        and all(path.name == _LOCK or is_partial(path.name) for path in folder.iterdir())
+        and all(path.name == STORE_LOCK or is_partial(path.name) for path in folder.iterdir())
     )
     if is_free:
         return
