@@ -43,6 +43,7 @@ CHANNELS = [bovw.Channel(encoder(), "chi2_rbf", 2), encoder(bovw.VLAD(2))]
 MODELS = {
     "kda": bovw.ImageClassifier(encoder(), bovw.KDA("chi2_rbf"), flip=True),
     "channels": bovw.ImageClassifier(CHANNELS),
+    "weights": bovw.ImageClassifier([*CHANNELS, bovw.Channel(encoder(bovw.LLC(8)), weight="auto")]),
     "svc": bovw.ImageClassifier(encoder(), SVC(kernel="linear")),
     "liblinear": bovw.ImageClassifier([encoder(), encoder(bovw.LLC(8))], LinearSVC()),
     "machine": bovw.ImageClassifier(encoder(), bovw.SupportTensorMachine()),

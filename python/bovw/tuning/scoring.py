@@ -8,12 +8,12 @@ from sklearn.base import clone
 
 from bovw import kernels
 from bovw.classify.calibrated import uncalibrated_scores
-from bovw.classify.discriminant import Discriminant, fit_discriminant
+from bovw.classify.discriminant import fit_discriminant
 from bovw.classify.folds import Split
 from bovw.classify.kda import KDA
 from bovw.classify.targets import Targets
 from bovw.classify.tensor_machine import SupportTensorMachine, held_out_scores
-from bovw.pipeline.channel import given_weights, mean_kernel, side_by_side
+from bovw.pipeline.channel import choose_weights, given_weights, mean_kernel, side_by_side
 from bovw.pipeline.geometric import regions_of
 from bovw.pipeline.training import takes_kernel
 from bovw.pooling.geometric import GeometricMatrices
@@ -21,7 +21,7 @@ from bovw.tuning.passes import Part, Passes, seed_of
 
 
 class Scorer:
-    """One model, while `passes` visits it. An "auto" channel weight counts as 1."""
+    """One model, while `passes` visits it."""
 
     def __init__(
         self, model: Any, parts: list[Part], passes: Passes, targets: Targets, groups: np.ndarray
@@ -34,9 +34,13 @@ class Scorer:
         self.weights = weights / weights.sum()
 
     def leave_one_out(self) -> np.ndarray:
-        """KDA's scores for each item, when its group and their mirror images are left out."""
+        """KDA's scores for each item, when its group and their mirror images are left out.
+
+        An "auto" channel weight counts as 1 here.
+        """
         rows = np.arange(len(self.owners))
-        found = self._discriminant(self._kernel(rows, rows), rows)
+        kernel = mean_kernel(self._kernels(rows, rows), self.weights)
+        found = fit_discriminant(kernel, *self._training(rows))
         scores = found.held_out[: len(self.passes.items)]
         # If a setting makes the signatures equal, KDA can leave nothing out and reports no loss.
         return scores if found.loss or self.targets.multilabel else np.zeros_like(scores)
@@ -52,8 +56,8 @@ class Scorer:
             score = self._signature_scores
         return (score(np.flatnonzero(np.isin(self.owners, train)), test) for train, test in splits)
 
-    def _kernel(self, rows: np.ndarray, train: np.ndarray) -> np.ndarray:
-        """The kernel between `rows` and `train`. A ρ that is not given comes from `train` alone."""
+    def _kernels(self, rows: np.ndarray, train: np.ndarray) -> list[np.ndarray]:
+        """Each channel's, between `rows` and `train`. A ρ that is not given comes from `train`."""
         matrices = []
         for part in self.parts:
             whole = self.passes.matrix(part)
@@ -62,24 +66,30 @@ class Scorer:
                 rho = part.channel.rho or kernels.default_rho(whole[np.ix_(train, train)])
                 kernels.rbf_in_place(matrix, rho)
             matrices.append(matrix)
-        return mean_kernel(matrices, self.weights)
+        return matrices
 
-    def _discriminant(self, kernel: np.ndarray, train: np.ndarray) -> Discriminant:
-        groups = np.unique(self.groups[train], return_inverse=True)[1]
-        return fit_discriminant(
-            kernel, self.targets.take(train), groups, self.classifier.given_delta
+    def _training(self, train: np.ndarray) -> tuple[Targets, np.ndarray, float | None]:
+        """The targets and groups of some rows, and δ if it is given."""
+        delta = self.classifier.given_delta if isinstance(self.classifier, KDA) else None
+        return (
+            self.targets.take(train),
+            np.unique(self.groups[train], return_inverse=True)[1],
+            delta,
         )
 
     def _kernel_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        matrices, channels = self._kernels(train, train), [part.channel for part in self.parts]
+        weights = choose_weights(channels, matrices, *self._training(train))
+        known = mean_kernel(matrices, weights)
+        across = mean_kernel(self._kernels(test, train), weights)
         if isinstance(self.classifier, SupportTensorMachine):
             rows, n = np.concatenate([train, test]), len(train)
             places, members = np.arange(len(rows)), self.targets.members[rows]
-            kernel = self._kernel(rows, train).T
+            kernel = np.vstack([known, across]).T
             return held_out_scores(kernel, members, places[:n], places[n:], self.classifier.C)
-        known, across = self._kernel(train, train), self._kernel(test, train)
         if not isinstance(self.classifier, KDA):
             return self._scikit_scores(known, across, train)
-        found = self._discriminant(known, train)
+        found = fit_discriminant(known, *self._training(train))
         return across @ found.coef + found.intercept
 
     def _signature_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
