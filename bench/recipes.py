@@ -17,15 +17,15 @@ PROTOCOL = {"train_per_class": 100, "splits": 3}
 
 
 @app.command()
-def speed(folder: Path, recipes: str = "spm,fast,vlad,fisher,small-data,deep") -> None:
+def speed(folder: Path, recipes: str = "default,accurate,spm,fisher,deep") -> None:
     """Images a second, from files to signatures, on all threads."""
     print("| Recipe | Images a second |\n|---|---|")
     for name in recipes.split(","):
         paths = Corpus(folder).paths(40 if name == "deep" else 200)
-        encoder = bovw.recipe(name).encoder.set_params(random_state=0).fit(paths)
-        works = {name: partial(encoder.transform, paths)}
+        model = bovw.recipe(name, {"random_state": 0}).fit(paths, np.arange(len(paths)) % 2)
+        works = {name: partial(model.transform, paths)}
         if name == "deep":
-            works["class token"] = partial(parallel_map, encoder.extractor.last_layer, paths)
+            works["class token"] = partial(parallel_map, model.encoder.extractor.last_layer, paths)
         for label, seconds in best_times(works, seconds=5).items():
             print(f"| {label} | {len(paths) / seconds:.3g} |", flush=True)
 

@@ -135,26 +135,26 @@ def streaming_line(photos: list[Path], size: float, folder: Path) -> Line:
     )
 
 
-def cost_lines(photos: list[Path], size: float, folder: Path) -> Iterator[Line]:
+def cost_lines(name: str, photos: list[Path], size: float, folder: Path) -> Iterator[Line]:
     import bovw
     from bench.speed import duration
 
-    encoder = bovw.recipe("default").encoder.set_params(random_state=0).fit(photos[-100:])
+    model = bovw.recipe(name, {"random_state": 0}).fit(photos[-100:], np.arange(100) % 2)
     paths, seconds = photos[: max(round(600 * size), 20)], []
     for _ in range(2):
         start = time.perf_counter()
         with bovw.threads(1):
-            store = bovw.SignatureStore.encode(encoder, paths, folder / "costs")
+            store = bovw.SignatureStore.encode(model, paths, folder / name)
         seconds.append(time.perf_counter() - start)
     n_bytes = sum(path.stat().st_size for path in (store.path / "chunks").iterdir())
     n_chunks = sum(1 for _ in store.chunks())
-    work = f"Encoding by the default recipe on one core, signatures of {store.shape[1]:,}"
-    for name, count in (
+    work = f"Encoding by `{name}` on one core, signatures of {store.shape[1]:,}"
+    for part, count in (
         (f"{work}: an image", len(paths)),
         (f"The same: a chunk, of {len(paths) / n_chunks:.0f} images on average", n_chunks),
     ):
         first, again = (duration(total / count) for total in seconds)
-        yield Line(name, f"{first}, {n_bytes / count / 1e3:,.0f} kB; {again} to verify on resuming")
+        yield Line(part, f"{first}, {n_bytes / count / 1e3:,.0f} kB; {again} to verify on resuming")
     core_hours, terabytes = 1e8 * seconds[0] / len(paths) / 3600, 1e-4 * n_bytes / len(paths)
     yield Line("So 100 million images", f"{core_hours:,.0f} core-hours, {terabytes:.1f} TB")
 
@@ -173,7 +173,9 @@ def main(
         trained = {case: train(case, size, work / case.kind) for case in CASES}
         streaming = streaming_line(photos, size, work)
         lines = [training_line(case, work / case.kind, *found) for case, found in trained.items()]
-        lines += [streaming, *cost_lines(photos, size, work)]
+        lines.append(streaming)
+        for recipe in ("default", "fast"):
+            lines += cost_lines(recipe, photos, size, work)
     print("| Work | Measured | Target |\n|---|---|---|")
     for line in lines:
         print(f"| {line.work} | {line.measured}{' MISSED' * line.missed} | {line.target} |")

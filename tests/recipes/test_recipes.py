@@ -92,6 +92,24 @@ def test_settings_may_come_in_any_order():
     assert classifier.get_params() == LinearSVC(C=10).get_params()
 
 
+def test_a_setting_reaches_only_the_channels_that_have_its_parameter():
+    channels = bovw.recipe("default", {"coder.n_neighbors": 3, "extractor.root": False}).encoder
+    assert [getattr(c.encoder.coder, "n_neighbors", None) for c in channels] == [
+        None,
+        3,
+        None,
+        None,
+    ]
+    assert [getattr(c.encoder.extractor, "root", None) for c in channels] == [*[False] * 3, None]
+    with pytest.raises(ValueError, match=r"unknown key .*coder\.gamma"):
+        bovw.recipe("default", {"coder.gamma": 1})
+
+
+def test_accurate_starts_with_the_channels_of_default():
+    default, accurate = (recipe_table(bovw.recipe(name)) for name in ("default", "accurate"))
+    assert accurate["channels"][:4] == default["channels"]
+
+
 def test_a_setting_reaches_every_channel_or_the_one_named():
     model = changed(
         "large-data", "channels.1.coder.alpha=0.1", "coder.alpha=0.2", "extractor.root=true"

@@ -51,7 +51,7 @@ def command(
 
         inputs.check_output(report, [data, recipe])
     with terminal.running(threads, quiet):
-        inputs.model_from_recipe(recipe, settings)  # a wrong recipe fails before files are read
+        inputs.trial_model(recipe, settings)  # a wrong recipe fails before files are read
         dataset, skipped = inputs.readable_dataset(data, images, on_error)
         if report:
             inputs.check_output(report, [*dataset.paths, *skipped])

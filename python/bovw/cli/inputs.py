@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from bovw.cli.terminal import say
 
 if TYPE_CHECKING:
     from bovw import Dataset
+
+DESCRIPTOR_RECIPE = "spm"
 
 
 def unreadable(paths: Sequence[str], on_error: ErrorPolicy) -> dict[str, str]:
@@ -57,25 +60,33 @@ def model_from_recipe(
 ) -> Any:
     """The unfitted model of --recipe and --set.
 
-    The default recipe does without its spatial stages if `paths` are descriptors with no positions.
+    The default recipe is for images. If `paths` are descriptors, another stands in for it, and
+    does without its pyramid if they have no positions.
     """
     from bovw import recipes
     from bovw.io.inputs import is_descriptor_file, read_descriptors
 
     changes = dict(map(recipes.parse_setting, settings or ()))
-    spatial = dict.fromkeys(("layout", "preprocess"), "none")
-    is_open = recipe == DEFAULT_RECIPE and not any(
-        n in key.lower() for key in changes for n in spatial
-    )
-    has_positions = (
-        not is_descriptor_file(p) or read_descriptors(p).positions is not None for p in paths
-    )
-    if is_open and paths and not any(has_positions):
-        logging.getLogger(__name__).info(
-            "The descriptors have no positions: pooling each set whole"
-        )
-        changes |= spatial
-    return recipes.recipe(recipe, changes)
+    if recipe != DEFAULT_RECIPE or not paths or not all(map(is_descriptor_file, paths)):
+        return recipes.recipe(recipe, changes)
+    note = f"The inputs are descriptors: using the {DESCRIPTOR_RECIPE} recipe"
+    is_open = not any("layout" in key.lower() for key in changes)
+    if is_open and all(read_descriptors(path).positions is None for path in paths):
+        changes["layout"] = "none"
+        note += ", and pooling each set whole, as they have no positions"
+    logging.getLogger(__name__).info(note)
+    return recipes.recipe(DESCRIPTOR_RECIPE, changes)
+
+
+def trial_model(recipe: str, settings: Sequence[str] | None) -> Any:
+    """A model to check before any file is read. Settings need only suit images or descriptors."""
+    try:
+        return model_from_recipe(recipe, settings)
+    except ValueError:
+        if recipe == DEFAULT_RECIPE:
+            with suppress(ValueError):
+                return model_from_recipe(DESCRIPTOR_RECIPE, settings)
+        raise
 
 
 def check_output(output: Path, sources: Iterable[str | Path]) -> None:

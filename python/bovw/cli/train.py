@@ -34,7 +34,7 @@ def command(
     with terminal.running(threads, quiet):
         inputs.check_output(output, [data, recipe])
         # This fails at once if the recipe is wrong, or its model could not be saved.
-        fingerprint(model := inputs.model_from_recipe(recipe, settings))
+        fingerprint(model := inputs.trial_model(recipe, settings))
         if store and not isinstance(model, ImageClassifier):
             raise ValueError(f"a {type(model).__name__} has no signatures to keep in a --store")
         if store and output.resolve().is_relative_to(store.resolve()):

@@ -42,7 +42,7 @@ def command(
     with terminal.running(threads, quiet):
         inputs.check_output(output, [data, recipe])
         axes = _parse_grid(grid) if grid else None
-        given = recipe_text(inputs.model_from_recipe(recipe, settings))
+        given = recipe_text(inputs.trial_model(recipe, settings))
         if '"<array' in given or any(".np" in text.lower() for text in grid or ()):
             raise ValueError("a written recipe cannot hold given words; use bovw.tune in Python")
         dataset, skipped = inputs.readable_dataset(data, images, on_error)

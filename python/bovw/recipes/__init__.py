@@ -14,7 +14,6 @@ from bovw.validation import suggest
 
 __all__ = ["list_recipes", "parse_setting", "read_recipe", "recipe", "recipe_table", "recipe_text"]
 
-ALIASES = {"default": "spm"}
 MAX_RECIPE_BYTES = 1 << 20
 
 
@@ -36,20 +35,18 @@ def recipe(
 
 def list_recipes() -> dict[str, str]:
     """The named recipes, each with the comment that opens it."""
-    summaries = {name: text.partition("\n")[0].lstrip("# ") for name, text in _named().items()}
-    return {alias: f"The same as {name}." for alias, name in ALIASES.items()} | summaries
+    return {name: text.partition("\n")[0].lstrip("# ") for name, text in _named().items()}
 
 
 def read_recipe(name: str | os.PathLike[str]) -> str:
     """The text of a named recipe or of a file."""
     named = _named()
     key = name.strip().lower().replace("_", "-") if isinstance(name, str) else ""
-    if ALIASES.get(key, key) in named:
-        return named[ALIASES.get(key, key)]
+    if key in named:
+        return named[key]
     path = Path(name)
     if not path.exists() or path.is_dir():
-        names = [*ALIASES, *named]
-        hint = suggest(name, names) or f"; the named ones are {', '.join(names)}"
+        hint = suggest(name, named) or f"; the named ones are {', '.join(named)}"
         raise ValueError(f"there is no recipe or file {os.fspath(name)!r}{hint}")
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise ValueError(f"{path} is over 1 MB, too large for a recipe")

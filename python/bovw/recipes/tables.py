@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bovw.catalog import CLASSES, find_class
+from bovw.validation import suggest
 
 Table = dict[str, Any]
 
@@ -75,7 +76,8 @@ def parse_setting(text: str) -> tuple[str, Any]:
 def apply_settings(table: Table, settings: Mapping[str, Any]) -> Table:
     """A copy of `table` in which each channel has all its stages, changed by `settings`.
 
-    A stage's key without ``channels.N`` before it changes that stage in every channel.
+    A stage's key without ``channels.N`` before it changes that stage in every channel; or, if
+    only some have that parameter, in those.
     """
     table = _with_whole_channels(_copied(table))
     paths = [([plain_key(part) for part in key.split(".")], item) for key, item in settings.items()]
@@ -83,10 +85,22 @@ def apply_settings(table: Table, settings: Mapping[str, Any]) -> Table:
     paths.sort(key=lambda setting: len(setting[0]) - (setting[0][-1] == "type"))
     for path, value in paths:
         channels = table.get("channels") if path[0] in ENCODER_KEYS else None
-        for holder in channels or [table]:
+        for holder in _meant(channels, path) if channels else [table]:
             _assign(holder, path, value)
         table = _with_whole_channels(table)
     return table
+
+
+def _meant(channels: list[Table], path: list[str]) -> list[Table]:
+    """The channels whose stage has the parameter; or else, for the error, one spelt alike."""
+    exact, alike = [], []
+    for channel in channels:
+        stage = channel.get(path[0])
+        if isinstance(stage, dict) and "type" in stage and len(path) > 1:
+            names = parameters_of(class_named(stage["type"]))
+            exact += [channel] * (path[1] in names)
+            alike += [channel] * (path[1] != "type" and bool(suggest(path[1], names)))
+    return exact or alike or channels
 
 
 def _copied(value: Any) -> Any:
