@@ -9,15 +9,19 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.accuracy.experiments import TABLES, Cell
+from bench.accuracy.curves import curves, plot
+from bench.accuracy.experiments import Cell, recipes, table_3, table_5, table_6, weng
 from bench.accuracy.running import Run
 from bovw.cli import terminal
 
+TABLES = {"table3": table_3, "table5": table_5, "table6": table_6, "curves": curves, "weng": weng}
+TABLES |= {name.lower(): partial(recipes, name) for name in ("Scene15", "Caltech101", "Flowers17")}
 TINY_TRAINING = {None: None, 15: 2, 30: 3, 100: 3}
 HEADER = ("", "", "ours", "paper", "floor", "met", "quantisation error")
 
@@ -32,7 +36,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--only", default="", metavar="REGEX", help="of 'row, column'")
     parser.add_argument("--tiny", action="store_true", help="only check that everything runs")
     parser.add_argument("--json", action="store_true", help="with every split and recipe")
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the curves")
     options = parser.parse_args(arguments)
+    if options.plot and options.table != "curves":
+        parser.error("only the curves can be plotted")
     table = TABLES[options.table]()
     protocol, cells = table.protocol, table.cells
     if options.tiny:
@@ -53,6 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     judged = not options.tiny and len(plan.data.label_names) == table.n_classes
     rows = [summary(cell, result, judged) for cell, result in zip(cells, results, strict=True)]
     note = plan.note if judged else f"Not the paper's experiment, so not judged. {plan.note}"
+    if options.plot:
+        plot(rows, options.plot)
     if options.json:
         terminal.print_json({"title": table.title, "protocol": note, "cells": rows})
     else:
@@ -67,6 +76,7 @@ def summary(cell: Cell, result: dict[str, Any], judged: bool) -> dict[str, Any]:
     values = result["per_split"]
     mean, std = float(np.mean(values)), float(np.std(values, ddof=1)) if values[1:] else None
     floor = cell.paper[0] - max(1, 2 * (cell.paper[1] or 0)) if cell.paper and judged else None
+    floor = cell.target if cell.target and judged else floor
     figures = {"mean": mean, "std": std, "paper": cell.paper, "floor": floor}
     met = None if floor is None else mean >= floor
     return {"row": cell.row, "column": cell.column, **figures, "met": met, **result}

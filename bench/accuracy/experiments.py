@@ -21,14 +21,15 @@ class Method:
     grids: tuple[Settings, ...] = ()
     poolings: tuple[Settings, ...] = ()
     like: "Method | None" = None
-    inherited: tuple[str, ...] = ("preprocess",)
+    inherited: tuple[str, ...] = ("extractor", "preprocess")
 
 
 @dataclass(frozen=True)
 class Cell:
     """One figure: the tuned method with its best pooling of this type, changed by `settings`.
 
-    `paper` is the published mean and deviation, in percent.
+    `paper` is the published mean and deviation, in percent. A `target` replaces the floor that
+    would follow from it.
     """
 
     row: str
@@ -39,6 +40,7 @@ class Cell:
     paper: tuple[float, float | None] | None = None
     train_per_class: int | None = None
     with_error: bool = False
+    target: float | None = None
 
 
 @dataclass(frozen=True)
@@ -64,31 +66,34 @@ PYRAMID = {"type": "SpatialPyramid", "levels": [1, 2, 3, 4]}
 SPM = WHOLE | {"layout": PYRAMID, "encoder.output": "csr"}
 OMEGA = {"preprocess.0.weight": [0.15, 0.3, 0.5]}
 ALPHA = {"coder.alpha": [0.15, 0.3, 0.5]}
+SIFT = {"extractor.smoothing": [0.04, 0.08]}, {"extractor.contrast_threshold": [0.002, 0.005]}
 CODERS = {
-    "SC": ({"coder.alpha": 0.3}, ALPHA),
+    "SC": ({"coder.alpha": 0.5}, {"coder.alpha": [0.3, 0.7]}),
     "LcSA": ({"coder.type": "LcSA"}, {"coder.n_neighbors": [5, 10]}),
     "LLC": ({"coder.type": "LLC"}, {"coder.n_neighbors": [5, 10]}),
     "SA": ({"coder.type": "SoftAssignment", "encoder.output": "dense"}, {}),
 }
 
 
-def coders(settings: Settings, poolings: tuple[Settings, ...]) -> dict[str, Method]:
-    """Each coder's method. With coordinates, all take the ω of LcSA, the quickest to tune."""
+def coders(
+    settings: Settings, poolings: tuple[Settings, ...], like: Method | None = None
+) -> dict[str, Method]:
+    """Each coder's method. All take the SIFT and the ω of LcSA, which is the quickest to tune.
+
+    LcSA in turn takes its SIFT from `like`.
+    """
     methods = {
         name: Method("small-data", settings | own | {"pooling": MAX}, (grid,), poolings)
         for name, (own, grid) in CODERS.items()
     }
-    if "preprocess" in settings:
-        return methods
-    lcsa = replace(methods["LcSA"], grids=(OMEGA, *methods["LcSA"].grids))
+    grids = (*(() if like else SIFT), *(() if "preprocess" in settings else (OMEGA,)))
+    lcsa = replace(methods["LcSA"], grids=(*grids, *methods["LcSA"].grids), like=like)
     return {name: replace(method, like=lcsa) for name, method in methods.items()} | {"LcSA": lcsa}
 
 
 def caltech() -> dict[str, dict[str, Method]]:
-    return {
-        "SCC": coders({}, (MAX, *top(15, 1, 2, 4, 8))),
-        "SPM": coders(SPM, (MAX, *top(3, 1, 1.8, 3))),
-    }
+    spm = coders(SPM, (MAX, *top(3, 1, 1.8, 3)))
+    return {"SCC": coders({}, (MAX, *top(15, 1, 2, 4, 8)), like=spm["LcSA"]), "SPM": spm}
 
 
 def table_3() -> Table:
@@ -151,66 +156,6 @@ def table_6() -> Table:
     return Table("Koniusz et al., Table 6: several labels", MULTILABEL, cells, 99)
 
 
-def curves() -> Table:
-    """Figures 7 to 11 and 14, around the settings of Table 3. A row is a curve."""
-    scc, spm = caltech().values()
-    cells = []
-
-    def curve(row: str, method: Method, kind: str, key: str, values: Any, **fixed: Any) -> None:
-        """`kind` of pooling, with its `fixed` parameters, against the setting `key`."""
-        is_coding = key.startswith("coder")
-        for value in values:
-            settings = {"pooling": pooling(kind, **fixed), key: value}
-            column = f"{key.partition('.')[2] or key}={value}"
-            cells.append(Cell(row, column, method, None, settings, None, 15, is_coding))
-
-    def pooling_curves(name: str, method: Method, n: int, counts: tuple[int, ...]) -> None:
-        curve(f"{name} Max", method, "Max", "pooling", ["Max"])
-        curve(f"{name} MaxExp", method, "MaxExp", "pooling.n_bar", counts)
-        curve(f"{name} AxMin", method, "AxMin", "pooling.beta", counts)
-        curve(f"{name} Gamma", method, "Gamma", "pooling.gamma", (0.1, 0.2, 0.32, 0.5))
-        betas = (1, n / 2, n)
-        curve(f"{name} AxMin@{n}", method, "AxMin", "pooling.beta", betas, top_n=n)
-        curve(f"{name} ExaPro", method, "ExaPro", "pooling.top_n", (2, 3, 7, 15))
-
-    plain = Method("small-data", WHOLE | CODERS["LcSA"][0] | {"pooling": MAX})
-    pooling_curves("7: LcSA", plain, 15, (500, 1000, 2000, 4000, 8000))
-    curve("7: LcSA Avg", plain, "Avg", "pooling", ["Avg"])
-    curve("8a: LcSA Max", spm["LcSA"], "Max", "coder.sigma", (0.05, 0.1, 0.2, 0.4))
-    curve("8b: LcSA Max", spm["LcSA"], "Max", "coder.n_neighbors", (2, 5, 10, 20))
-    for name in ("SC", "LLC", "LcSA"):
-        pooling_curves(f"9: SCC {name}", scc[name], 15, (1000, 3000, 9000))
-        pooling_curves(f"10: SPM {name}", spm[name], 3, (100, 500, 3000))
-    for row, method, change in [
-        ("9f: SCC SC_PN", scc["SC"], {"coder.signed": True}),
-        ("10f: SPM SC_PN", spm["SC"], {"coder.signed": True}),
-        ("10f: SPM LLC_PN", spm["LLC"], {"coder.variant": "signed"}),
-    ]:
-        signed = Method(
-            method.recipe, method.settings | change, (), (), method, ("preprocess", "coder")
-        )
-        curve(f"{row} ExaPro", signed, "ExaPro", "pooling.top_n", (2, 3, 7, 15))
-    orders = ([1, 3, 5], [1, 3, 5, 7, 9], [1, 3, 5, 7, 9, 11, 13])
-    curve("9g: SCC LcSA MixOrd", scc["LcSA"], "MixOrd", "pooling.orders", orders)
-    # Soft assignment's signatures are dense, so each point costs gigabytes of disk.
-    curve("11: SPM SA Max", spm["SA"], "Max", "pooling", ["Max"])
-    curve("11: SPM SA MaxExp", spm["SA"], "MaxExp", "pooling.n_bar", (500,))
-    curve("11: SPM SA AxMin", spm["SA"], "AxMin", "pooling.beta", (500,))
-    curve("11: SPM SA Gamma", spm["SA"], "Gamma", "pooling.gamma", (0.32,))
-    curve("11: SPM SA AxMin@3", spm["SA"], "AxMin", "pooling.beta", (1.8,), top_n=3)
-    sizes = (128, 512, 1024, 4096)
-    curve("14a: LcSA Max", spm["LcSA"], "Max", "coder.vocabulary", sizes)
-    curve("14a: LcSA Gamma", spm["LcSA"], "Gamma", "coder.vocabulary", sizes, gamma=0.32)
-    for n in (3, 7, 15):
-        row = f"14a, c: LcSA AxMin@{n}"
-        curve(row, spm["LcSA"], "AxMin", "coder.vocabulary", sizes, top_n=n, beta=1.8)
-    words = {"coder.vocabulary": {"type": "HierarchicalKMeans", "n_parents": 64, "n_children": 64}}
-    fast = Method("small-data", spm["LcSA"].settings | words, (), (), spm["LcSA"], ("coder",))
-    curve("14a: hierarchical AxMin@3", fast, "AxMin", "coder.dilation", sizes, top_n=3, beta=1.8)
-    protocol = Protocol(pool=30, n_splits=3)
-    return Table("Koniusz et al., figures 7 to 11 and 14: Caltech101", protocol, cells, 102)
-
-
 def weng() -> Table:
     costs = {"classifier.C": [1, 3, 10, 30, 100, 300]}
     pyramid = Method("spm-svm", {}, (ALPHA | costs,))
@@ -246,4 +191,15 @@ def weng() -> Table:
     return Table("Weng et al., Table 1: Scene15", Protocol(tune_per_class=100), cells, 15)
 
 
-TABLES = {"table3": table_3, "table5": table_5, "table6": table_6, "curves": curves, "weng": weng}
+def recipes(name: str) -> Table:
+    """Our own recipes, untuned, beside the best figure of either paper."""
+    protocol, n_classes, n, paper, targets = {
+        "Scene15": (Protocol(), 15, 100, (81.05, 0.83), (88.5, 89.5)),
+        "Caltech101": (Protocol(pool=80), 102, 30, (81.3, 0.6), (79.0, 82.0)),
+        "Flowers17": (FLOWERS, 17, None, (94.4, 0.4), (93.0, 95.0)),
+    }[name]
+    cells = [
+        Cell(recipe, name, Method(recipe, {}), paper=paper, train_per_class=n, target=target)
+        for recipe, target in zip(("default", "accurate"), targets, strict=True)
+    ]
+    return Table(f"The named recipes: {name}", protocol, cells, n_classes)

@@ -24,7 +24,7 @@ from bovw.tuning.scoring import Scorer
 ERROR_SAMPLE = 20_000
 TINY = {
     "coder.vocabulary": 20,
-    "extractor.size": [24, 24],
+    "extractor.size": [36, 36],
     "extractor.bin_sizes": [4],
     "extractor.steps": [3],
 }
@@ -82,7 +82,7 @@ class Run:
             return {"best": start}
         poolings = {"pooling": list(method.poolings)} if method.poolings else {}
         grids = [{k: v[-1:] if self.tiny else v for k, v in grid.items()} for grid in method.grids]
-        grids = [grid | poolings for grid in grids]
+        grids = [grid | poolings for grid in [{}, *grids]]  # the start meets every pooling too
         inputs = read_recipe(method.recipe), method.settings, start, grids, self.tiny
         file = self._file("tuning", inputs, self.plan.development.tolist())
         if not file.exists():
@@ -130,7 +130,7 @@ class Run:
 
 
 def _coding(model: Any) -> str:
-    return repr((model.encoder.preprocess, model.encoder.coder))
+    return repr((model.encoder.extractor, model.encoder.preprocess, model.encoder.coder))
 
 
 def _error(encoder: bovw.Encoder, paths: list[str]) -> float:

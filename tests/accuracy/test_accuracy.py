@@ -5,8 +5,7 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from bench.accuracy.__main__ import main, summary
-from bench.accuracy.experiments import TABLES
+from bench.accuracy.__main__ import TABLES, main, summary
 from bench.accuracy.protocols import FLOWERS, MULTILABEL, Protocol
 from bench.accuracy.running import Run
 from bovw.tuning.passes import Passes
@@ -44,8 +43,9 @@ def data(tmp_path_factory):
         ("table3", ["photos"], 18),
         ("table5", ["photos", "--test", "datasplits.mat"], 9),
         ("table6", ["all.csv"], 8),
-        ("curves", ["photos"], 60),
+        ("curves", ["photos", "--plot", "curves.png"], 48),
         ("weng", ["photos"], 8),
+        ("flowers17", ["photos", "--test", "datasplits.mat"], 2),
     ],
 )
 def test_a_tiny_table_runs_and_resumes(table, arguments, n_cells, data, monkeypatch, capsys):
