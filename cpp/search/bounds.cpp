@@ -15,10 +15,13 @@ std::int16_t nth_largest(const std::int16_t* values, Index n) {
   for (Index i = 0; i < Groups; ++i) {
     for (Index j = 0; j < Groups; ++j) n_larger[j] += values[i] > values[j];
   }
-  constexpr std::int16_t kTop = std::numeric_limits<std::int16_t>::max();
-  std::int16_t least = kTop;
+  std::int16_t least = std::numeric_limits<std::int16_t>::max();
   for (Index j = 0; j < Groups; ++j) {
-    least = std::min(least, n_larger[j] < static_cast<std::int16_t>(n) ? values[j] : kTop);
+    // The highest value or the lowest. Written as a choice, this becomes a branch.
+    const auto floor =
+        static_cast<std::int16_t>(-(n_larger[j] >= static_cast<std::int16_t>(n)) ^ Bounds::kTaken);
+    const std::int16_t value = values[j] > floor ? values[j] : floor;
+    least = value < least ? value : least;
   }
   return least;
 }

@@ -63,12 +63,13 @@ Screen::Screen(ConstMatrix words, Axes axes)
       mean_norm_(array(axes_.mean.data(), dim_).matrix().norm()),
       n_words_(words.rows) {
   std::vector<float> squares(n_words_);
-  Buffer<float> centred, spare, all(n_words_ * stride_);
+  Queries scratch;
+  Buffer<float> all(n_words_ * stride_);
   const Matrix shortened{all.data(), n_words_, stride_};
   for (Index first = 0; first < n_words_; first += kChunk) {
     const ConstMatrix rows = words.slice(first, std::min(kChunk, n_words_ - first));
     matrix(shortened.slice(first, rows.rows)) =
-        matrix(shorten(centre(rows, axes_.mean, centred), &squares[first], spare));
+        matrix(shorten(rows, true, &squares[first], scratch));
   }
 
   std::vector<float> sorted = squares;
@@ -87,19 +88,21 @@ Screen::Screen(ConstMatrix words, Axes axes)
 }
 
 // Each row's head, the norm of its tail and zeros, and in `squares` its whole squared norm.
-Matrix Screen::shorten(ConstMatrix x, float* squares, Buffer<float>& spare) const {
+Matrix Screen::shorten(ConstMatrix x, bool less_mean, float* squares, Queries& scratch) const {
   const Index room = std::max(stride_, axes_.leading.padded_size());
-  spare.resize(x.rows * room);
-  const Matrix out{spare.data(), x.rows, stride_, room};
-  for (Index i = 0; i < x.rows; ++i) squares[i] = dot(x[i], x[i], dim_);
+  scratch.shortened_.resize(x.rows * room);
+  const Matrix out{scratch.shortened_.data(), x.rows, stride_, room};
   if (axes_.leading.size() == 0) {
     for (Index i = 0; i < x.rows; ++i) {
-      std::fill_n(out[i] + stride_ - std::min<Index>(stride_, 16), std::min<Index>(stride_, 16),
-                  0.0f);
-      std::copy_n(x[i], dim_, out[i]);
+      for (Index a = dim_ / kLanes * kLanes; a < stride_; a += kLanes)
+        store(out[i] + a, broadcast(0));
+      array(out[i], dim_) = array(x[i], dim_) - float(less_mean) * array(axes_.mean.data(), dim_);
     }
+    for (Index i = 0; i < x.rows; ++i) squares[i] = dot(out[i], out[i], dim_);
     return out;
   }
+  if (less_mean) x = centre(x, axes_.mean, scratch.centred_);
+  for (Index i = 0; i < x.rows; ++i) squares[i] = dot(x[i], x[i], dim_);
   axes_.leading.multiply(x, out);
   for (Index i = 0; i < x.rows; ++i) {
     // The margin keeps the tail an overestimate, whatever the subtraction cancels.
@@ -177,10 +180,9 @@ void Screen::prepare(ConstMatrix x, bool for_distances, Queries& out) const {
   out.queries_.resize(x.rows);
   const float bias = for_distances ? bias_ : 0, per_step = 1 / range_of(precision_).step;
   for (Index first = 0; first < x.rows; first += kChunk) {
-    ConstMatrix rows = x.slice(first, std::min(kChunk, x.rows - first));
-    if (for_distances) rows = centre(rows, axes_.mean, out.centred_);
+    const ConstMatrix rows = x.slice(first, std::min(kChunk, x.rows - first));
     float squares[kChunk];
-    const Matrix shortened = shorten(rows, squares, out.shortened_);
+    const Matrix shortened = shorten(rows, for_distances, squares, out);
     for (Index i = 0; i < rows.rows; ++i) shortened[i][n_heads_ + 1] = bias;
     for (Index i = 0; i < rows.rows; ++i) {
       const float length =

@@ -75,7 +75,7 @@ class Screen {
     float slack;  // the most that rounding takes from a product
   };
 
-  Matrix shorten(ConstMatrix x, float* squares, Buffer<float>& spare) const;
+  Matrix shorten(ConstMatrix x, bool less_mean, float* squares, Queries& scratch) const;
   void round_words(ConstMatrix shortened);
   void prepare(ConstMatrix x, bool for_distances, Queries& out) const;
   Rounded round_query(const float* shortened, float length, float word_length,

@@ -18,7 +18,6 @@ class WordTable {
   // dim() rounded up to whole vectors. Rows, and every `x` below, are zero from dim() to stride().
   Index stride() const { return stride_; }
   const float* operator[](Index word) const { return values_.data() + word * stride_; }
-  ConstMatrix rows() const { return {values_.data(), size_, dim_, stride_}; }
 
   // `descriptors` with zeros up to stride(): themselves if they need none, else a copy in `spare`.
   ConstMatrix pad(ConstMatrix descriptors, Buffer<float>& spare) const;
