@@ -43,7 +43,8 @@ class DenseSIFT(DenseExtractor):
         Turn each patch to its dominant gradient angle, which the features then carry.
     min_side : int, optional
         A smaller image is first enlarged to this many pixels on its longer side, or to `max_side`
-        if that is less. One under 8 pixels on a side counts as blank.
+        if that is less, and a strip is widened to a quarter of that. One under 8 pixels on a side
+        counts as blank.
     """
 
     def __init__(

@@ -59,7 +59,7 @@ def as_image(
     ----------
     min_side, max_side : int, optional
         Scale the picture, keeping its proportions, until its longer side lies between these. If
-        they conflict, `max_side` wins.
+        they conflict, `max_side` wins. With `min_side`, a strip is widened to a quarter of that.
     size : (width, height), optional
         Resize to exactly this. It wins over both.
     least_side : int
@@ -80,7 +80,9 @@ def as_image(
             return int(size[0]), int(size[1])
         longer = max(original)
         scale = min(max(longer, min_side or 0), max_side or math.inf) / longer
-        return max(1, round(original[0] * scale)), max(1, round(original[1] * scale))
+        narrowest = max(1, min(min_side or 0, max_side or math.inf) // 4)
+        width, height = (round(max(side * scale, narrowest)) for side in original)
+        return width, height
 
     def render(pixels: np.ndarray, target: Size) -> np.ndarray:
         image = _render(pixels, target, grey)
