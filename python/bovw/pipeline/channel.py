@@ -99,6 +99,10 @@ def given_weights(channels: Sequence[Channel]) -> np.ndarray:
     return np.array([1 if c.weight == "auto" else c.weight for c in channels], dtype=float)
 
 
+def has_weights_to_choose(channels: Sequence[Channel]) -> bool:
+    return len(channels) > 1 and any(channel.weight == "auto" for channel in channels)
+
+
 def side_by_side(signatures: Sequence[Any], weights: np.ndarray) -> Any:
     """The channels' signatures joined, each times the root of its weight. The weights sum to 1."""
     if len(signatures) == 1:
@@ -139,7 +143,7 @@ def choose_weights(
     """The channels' weights, with each "auto" chosen in turn by leave-one-out. They sum to 1."""
     weights = given_weights(channels)
     free = [index for index, channel in enumerate(channels) if channel.weight == "auto"]
-    if free and len(channels) > 1:
+    if has_weights_to_choose(channels):
         with step("Weighing the channels"):
             best = fit_discriminant(mean_kernel(matrices, weights), targets, groups, delta)
             losses = {tuple(weights): best.loss}

@@ -70,12 +70,10 @@ class ImageClassifier(WholeModel):
             classifier._validate_params()
         super().check_params()
         for channel in self.chosen_channels():
-            if not takes_kernel(classifier) and (
-                channel.kernel != "linear" or channel.weight == "auto"
-            ):
+            if not takes_kernel(classifier) and channel.kernel != "linear":
                 raise ValueError(
                     f"{type(classifier).__name__} takes signatures, so channels need the linear "
-                    "kernel and a given weight; use KDA or SVC(kernel='precomputed')"
+                    "kernel; use KDA or SVC(kernel='precomputed')"
                 )
 
     def fit(

@@ -27,6 +27,7 @@ from bovw.pipeline.channel import (
     Channel,
     choose_weights,
     given_weights,
+    has_weights_to_choose,
     mapped_side_by_side,
     mean_kernel,
     side_by_side,
@@ -54,12 +55,13 @@ def plan_training(
     lengths = np.array([channel.encoder.signature_length() or 0 for channel in channels])
     is_dense = [channel.encoder.output == "dense" for channel in channels]
     signatures = 4 * n_rows * int(lengths[is_dense].sum())
-    if takes_kernel(classifier):
+    kernel = 0
+    if takes_kernel(classifier) or has_weights_to_choose(channels):
         extra_matrices = len(channels) + 1 if len(channels) > 1 else 0
         kernel = kernel_bytes(n_rows) + 4 * extra_matrices * n_rows**2
-    else:
+    if not takes_kernel(classifier):
         # liblinear and libsvm work on a wider copy of their own, beside a fold's rows.
-        signatures, kernel = 4 * signatures, 0
+        signatures *= 4
     in_use = [str(channel.kernel) for channel in channels]
     if isinstance(classifier, KDA) and classifier.goes_primal(in_use, n_rows, signatures + kernel):
         lengths *= [MAP_WIDTHS[name] for name in in_use]
@@ -87,7 +89,7 @@ def train_in_memory(
     """A copy of `classifier`, fitted to each channel's `signatures`."""
     is_kda, on_kernel = isinstance(classifier, KDA), takes_kernel(classifier)
     pairs, matrices = list(zip(channels, signatures, strict=True)), []
-    for channel, training in pairs if on_kernel else ():
+    for channel, training in pairs if on_kernel or has_weights_to_choose(channels) else ():
         matrix, channel.rho = training_kernel(training, str(channel.kernel), channel.rho)
         matrices.append(matrix)
     delta = classifier.given_delta if is_kda else None
@@ -121,7 +123,7 @@ def train_in_primal(
     groups: np.ndarray,
 ) -> KDA:
     """A copy of `classifier`, fitted to the `stores`, or else to `items` as they are encoded."""
-    if len(channels) > 1 and any(channel.weight == "auto" for channel in channels):
+    if has_weights_to_choose(channels):
         log.warning("automatic channel weights need the kernel matrix, so each counts as 1")
     weights = given_weights(channels)
     _set_weights(channels, weights / weights.sum())

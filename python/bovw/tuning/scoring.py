@@ -13,7 +13,13 @@ from bovw.classify.folds import Split
 from bovw.classify.kda import KDA
 from bovw.classify.targets import Targets
 from bovw.classify.tensor_machine import SupportTensorMachine, held_out_scores
-from bovw.pipeline.channel import choose_weights, given_weights, mean_kernel, side_by_side
+from bovw.pipeline.channel import (
+    choose_weights,
+    given_weights,
+    has_weights_to_choose,
+    mean_kernel,
+    side_by_side,
+)
 from bovw.pipeline.geometric import regions_of
 from bovw.pipeline.training import takes_kernel
 from bovw.pooling.geometric import GeometricMatrices
@@ -93,7 +99,10 @@ class Scorer:
         return across @ found.coef + found.intercept
 
     def _signature_scores(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        joined = side_by_side(list(map(self.passes.signatures, self.parts)), self.weights)
+        channels = [part.channel for part in self.parts]
+        matrices = self._kernels(train, train) if has_weights_to_choose(channels) else []
+        weights = choose_weights(channels, matrices, *self._training(train))
+        joined = side_by_side(list(map(self.passes.signatures, self.parts)), weights)
         return self._scikit_scores(joined[train], joined[test], train)
 
     def _scikit_scores(self, known: Any, new: Any, train: np.ndarray) -> np.ndarray:
