@@ -9,6 +9,7 @@ import bovw
 from bovw.io import images
 
 LABELS = np.arange(8) % 2
+SMALL = {"coder.vocabulary": 8, "encoder.sample_size": 2000, "random_state": 0}
 
 
 def streaks(shape, seed):
@@ -19,8 +20,7 @@ def streaks(shape, seed):
 
 @pytest.fixture(scope="module")
 def model():
-    small = {"coder.vocabulary": 8, "encoder.sample_size": 2000, "random_state": 0}
-    return bovw.recipe("default", small).fit(streaks((20, 20), 0), LABELS)
+    return bovw.recipe("default", SMALL).fit(streaks((20, 20), 0), LABELS)
 
 
 def test_tiny_grey_images_reach_every_channel(model):
@@ -58,3 +58,59 @@ def test_a_loaded_model_sets_up_only_for_its_first_image(model, tmp_path, monkey
     n_made = len(made)
     loaded.predict([second])
     assert len(made) == n_made > 0
+
+
+def stripes(seed):
+    phases = np.random.default_rng(seed).integers(8, size=len(LABELS))
+    upright = [np.tile((np.arange(128) + phase) % 8 < 4, (128, 1)) for phase in phases]
+    return [image.T if label else image for image, label in zip(upright, LABELS, strict=True)]
+
+
+def specks(seed):
+    """So few patches are not flat that PCA has fewer descriptors than axes."""
+    found = np.zeros((len(LABELS), 128, 128))
+    for image, label in zip(found, LABELS, strict=True):
+        image[-label, -label] = 0.5 + seed / 4
+    return list(found)
+
+
+def faintest(seed):
+    """Under the contrast threshold of the second channel."""
+    return [20_000 + image.astype(np.uint16) for image in streaks((20, 20), seed)]
+
+
+@pytest.mark.parametrize("make", [faintest, stripes, specks])
+@pytest.mark.filterwarnings("error")
+def test_a_channel_with_too_little_to_learn_from_does_not_stop_the_others(make):
+    settings = SMALL | {"channels.1.coder.vocabulary": 512}
+    fitted = bovw.recipe("default", settings).fit(make(0), LABELS)
+    np.testing.assert_array_equal(fitted.predict(make(1)), LABELS)
+    assert bovw.explain(fitted, make(1)[1]).label == 1
+
+
+@pytest.mark.filterwarnings("ignore:no descriptors")
+def test_such_a_channel_can_be_stored_and_tuned(tmp_path):
+    paths = [tmp_path / f"{index}.png" for index in range(len(LABELS))]
+    for path, image in zip(paths, faintest(0), strict=True):
+        Image.fromarray(image).save(path)
+    fitted = bovw.recipe("default", SMALL).fit(paths, LABELS, store=tmp_path / "store")
+    np.testing.assert_array_equal(fitted.predict(faintest(1)), LABELS)
+    assert bovw.tune(fitted, paths, LABELS, grid={}).best.score == 1
+
+
+def test_images_that_are_blank_in_every_channel_are_refused():
+    with pytest.raises(ValueError, match="no descriptors to learn from"):
+        bovw.recipe("default", SMALL).fit(np.ones((len(LABELS), 20, 20)), LABELS)
+
+
+@pytest.mark.parametrize("shape", [(10, 1000), (200, 24)])
+def test_thin_images_reach_every_channel(model, shape):
+    thin = streaks(shape, 0)[:1]
+    assert all(channel.encoder.transform(thin).any() for channel in model.channels_)
+
+
+def test_a_classifier_of_signatures_gets_the_same_weights(model):
+    svm = bovw.recipe("default", SMALL | {"classifier": "LinearSVC"})
+    svm.fit(streaks((20, 20), 0), LABELS)
+    assert [c.weight for c in svm.channels_] == [c.weight for c in model.channels_]
+    np.testing.assert_array_equal(svm.predict(streaks((20, 20), 1)), LABELS)

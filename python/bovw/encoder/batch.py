@@ -50,7 +50,7 @@ def encode(outputs: Sequence[Output], items: Sequence[Any], start: int = 0) -> N
         grouped(group, lambda output: id(output.encoder.coder_))
         for group in grouped(outputs, lambda output: extractor_key(output.encoder.extractor))
     ]
-    blank: set[int] = set()
+    seen: set[int] = set()
 
     def encode_one(index: int) -> None:
         item = shared(items[index]) if len(by_extractor) > 1 else items[index]
@@ -60,8 +60,8 @@ def encode(outputs: Sequence[Output], items: Sequence[Any], start: int = 0) -> N
                 for output in group:
                     output.encoder.needs.check(source, name_of(item, start + index))
                 rows = [output.rows.room_for(index) for output in group]
-                if not group[0].encoder.kernel.encode(source, [out.spec for out in group], rows):
-                    blank.add(index)
+                if group[0].encoder.kernel.encode(source, [out.spec for out in group], rows):
+                    seen.add(index)
                 for output, row in zip(group, rows, strict=True):
                     output.rows.keep(index, row)
         advance(1)
@@ -71,7 +71,8 @@ def encode(outputs: Sequence[Output], items: Sequence[Any], start: int = 0) -> N
             parallel_map(encode_one, chunk)
             for output in outputs:
                 output.rows.flush()
-    warn_of_blanks(name_of(items[index], start + index) for index in sorted(blank))
+    if outputs:
+        warn_of_blanks(name_of(items[i], start + i) for i in range(len(items)) if i not in seen)
 
 
 def _chunks(n: int, waiting_entries: int) -> Iterator[range]:

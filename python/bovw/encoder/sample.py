@@ -8,6 +8,8 @@ import numpy as np
 
 from bovw import progress
 from bovw.encoder.sources import Needs, open_source
+from bovw.extract.dense_color import DenseColor
+from bovw.extract.dense_sift import DenseSIFT
 from bovw.extract.features import Features
 from bovw.io.inputs import name_of
 from bovw.runtime import parallel_map
@@ -17,6 +19,8 @@ SPREAD = 1000
 BATCH = 128
 MAX_BYTES = 512 << 20
 NOTHING = "there are no descriptors to learn from: every input is blank, empty or too small"
+# The deviation of the noise in a copy, over that of the descriptors' values.
+NOISE = 0.1
 
 
 def sample_features(
@@ -24,7 +28,8 @@ def sample_features(
 ) -> Features:
     """Up to `size` descriptors that are not flat, in equal shares from each input.
 
-    Descriptors of many dimensions are kept to `MAX_BYTES`, but never cut to under `least`.
+    Descriptors of many dimensions are kept to `MAX_BYTES`, but never cut to under `least`. There
+    may be none.
     """
     order = np.random.default_rng(seed).permutation(len(items)).tolist()
     dim = _first_dim(extractor, items)
@@ -38,16 +43,30 @@ def sample_features(
             break
         share *= 4  # the inputs are mostly flat, or very unequal in size
     if n == 0:
-        raise ValueError(NOTHING)
+        return Features(np.empty((0, dim), np.float32), np.empty((0, 2), np.float32))
     descriptors = np.concatenate([part.descriptors for part in parts])
     positions = [part.positions for part in parts if part.positions is not None]
     return Features(descriptors, np.concatenate(positions) if needs.positions else None)
+
+
+def with_noisy_copies(sample: Features, size: int, seed: int) -> Features:
+    """`sample` and `size` more descriptors that lie near its own; or anywhere, if it has none."""
+    random = np.random.default_rng(seed)
+    shape = size, sample.descriptors.shape[1]
+    if len(sample) == 0:
+        return Features(random.random(shape), random.random((size, 2)))
+    grown = _take(sample, np.r_[: len(sample), random.integers(len(sample), size=size)])
+    descriptors = grown.descriptors.copy()
+    descriptors[-size:] += random.normal(0, NOISE * (descriptors.std() or 1), shape)
+    return Features(descriptors, grown.positions)
 
 
 def _first_dim(extractor: Any, items: Sequence[Any]) -> int:
     for index in range(len(items)):
         if len(source := open_source(extractor, items[index], index)):
             return source.dim
+    if isinstance(extractor, DenseSIFT | DenseColor):
+        return extractor.dim
     raise ValueError(NOTHING)
 
 

@@ -1,5 +1,6 @@
 """A class's score as a bias and a part for each descriptor."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +97,9 @@ def class_column(model: Any, label: Any) -> int:
 def _split_channels(model: ImageClassifier, image: Any, column: int) -> tuple[Parts, float]:
     weights, bias = linear_form(model, column)
     pairs = zip(model.channels_, weights, strict=True)
-    return [_split_signature(channel.encoder, image, part) for channel, part in pairs], bias
+    with warnings.catch_warnings():  # predicting has warned, if every channel is blank
+        warnings.filterwarnings("ignore", "no descriptors")
+        return [_split_signature(channel.encoder, image, part) for channel, part in pairs], bias
 
 
 def _split_signature(

@@ -77,7 +77,7 @@ def _fitted_models(
             fingerprint(channel.encoder)  # fails now if it could not be stored
             models.append(channel.encoder)
             unfitted.append(channel.encoder)
-    fit_encoders(unfitted, paths)
+    fit_encoders(unfitted, paths, len(unfitted) < len(channels))
     return models
 
 

@@ -112,8 +112,10 @@ class Passes:
         for n, same_codes in enumerate(stages):
             to_come = {key for key, last in last_use.items() if last >= n}
             self._drop_all_but(to_come | {part.coding_key for part in self.kept})
-            for key in dict.fromkeys(part.coding_key for part in same_codes[0][1]):
-                self._code([part for part in wanted.values() if part.coding_key == key])
+            keys = dict.fromkeys(part.coding_key for part in same_codes[0][1])
+            for key in keys:
+                parts = [part for part in wanted.values() if part.coding_key == key]
+                self._code(parts, has_others=len(keys) > 1)
             for same in grouped(same_codes, lambda job: tuple(part.key for part in job[1])):
                 for same_kernels in grouped(same, lambda job: tuple(map(_matrix_key, job[1]))):
                     used = set(map(_matrix_key, same_kernels[0][1]))
@@ -151,14 +153,14 @@ class Passes:
         for key in self._codings.keys() - coding_keys:
             self._codings.pop(key).files.close()
 
-    def _code(self, parts: list[Part]) -> None:
+    def _code(self, parts: list[Part], has_others: bool) -> None:
         """One pass over the items, for those of `parts` that are not there yet."""
         coding = self._codings.setdefault(parts[0].coding_key, _Coding())
         new = {part.key: part.channel.encoder for part in parts if part.key not in coding.encoders}
         if not new:
             return
         encoders, inputs = list(new.values()), self.rows(parts[0].flip)[1]
-        self._fit(encoders)
+        self._fit(encoders, has_others)
         if parts[0].pooled:
             file = coding.files.enter_context(TemporaryFile())  # noqa: SIM115
             for key, encoder in new.items():
@@ -169,7 +171,7 @@ class Passes:
             coding.codes = encoders[0].codes(inputs)
         coding.encoders |= new
 
-    def _fit(self, encoders: list[Encoder]) -> None:
+    def _fit(self, encoders: list[Encoder], has_others: bool) -> None:
         """Fit encoders of one coding key, with the words of an earlier coder if they are equal."""
         first, coder = encoders[0], encoders[0].chosen_coder
         learner = coder.vocabulary, coder.random_state, type(coder.new_vocabulary(1))
@@ -178,7 +180,7 @@ class Passes:
             coder.set_params(vocabulary=FrozenEstimator(self._vocabularies[key]))
         for encoder in encoders:
             encoder.set_params(extractor=first.extractor, coder=coder)
-        fit_encoders(encoders, self._sample)
+        fit_encoders(encoders, self._sample, has_others)
         if isinstance(first.coder_.vocabulary_, Vocabulary):
             self._vocabularies[key] = first.coder_.vocabulary_
 
