@@ -137,6 +137,12 @@ def test_only_the_default_recipe_gives_up_its_pyramid_for_sets_without_positions
     assert "has no positions" in fail(*evaluate, "--recipe", "spm")
 
 
+def test_descriptor_files_may_lie_among_images(succeed, rng):
+    np.save("photos/007/set.npy", rng.random((6, 6, 128)))
+    succeed("train", "photos", "-o", "m.bovw", "--set", "coder.vocabulary=8")
+    assert succeed("predict", "m.bovw", "photos/007/set.npy", "--json")["predictions"]
+
+
 def test_unreadable_files_stop_a_command_or_are_skipped(succeed, fail):
     Path("photos/007/1.png").write_bytes(Path("photos/007/1.png").read_bytes()[:300])
     train = ["train", "photos", "-o", "m.bovw", *SMALL]

@@ -60,18 +60,19 @@ def model_from_recipe(
 ) -> Any:
     """The unfitted model of --recipe and --set.
 
-    The default recipe is for images. If `paths` are descriptors, another stands in for it, and
-    does without its pyramid if they have no positions.
+    The default recipe is for images. If any of `paths` hold descriptors, another stands in for it,
+    and does without its pyramid if no input has positions.
     """
     from bovw import recipes
     from bovw.io.inputs import is_descriptor_file, read_descriptors
 
     changes = dict(map(recipes.parse_setting, settings or ()))
-    if recipe != DEFAULT_RECIPE or not paths or not all(map(is_descriptor_file, paths)):
+    if recipe != DEFAULT_RECIPE or not any(map(is_descriptor_file, paths)):
         return recipes.recipe(recipe, changes)
-    note = f"The inputs are descriptors: using the {DESCRIPTOR_RECIPE} recipe"
+    note = f"There are files of descriptors: using the {DESCRIPTOR_RECIPE} recipe"
     is_open = not any("layout" in key.lower() for key in changes)
-    if is_open and all(read_descriptors(path).positions is None for path in paths):
+    unplaced = (is_descriptor_file(p) and read_descriptors(p).positions is None for p in paths)
+    if is_open and all(unplaced):
         changes["layout"] = "none"
         note += ", and pooling each set whole, as they have no positions"
     logging.getLogger(__name__).info(note)
