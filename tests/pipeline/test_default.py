@@ -6,7 +6,9 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import bovw
+from bovw.classify.targets import as_targets
 from bovw.io import images
+from bovw.pipeline.channel import choose_weights
 
 LABELS = np.arange(8) % 2
 SMALL = {"coder.vocabulary": 8, "encoder.sample_size": 2000, "random_state": 0}
@@ -114,3 +116,14 @@ def test_a_classifier_of_signatures_gets_the_same_weights(model):
     svm.fit(streaks((20, 20), 0), LABELS)
     assert [c.weight for c in svm.channels_] == [c.weight for c in model.channels_]
     np.testing.assert_array_equal(svm.predict(streaks((20, 20), 1)), LABELS)
+
+
+def test_the_one_channel_that_tells_a_few_images_apart_gets_the_weight():
+    """A mixture fitted to few images sets the Fisher vectors of one class against each other."""
+    labels = LABELS[:6]
+    same, itself = labels[:, None] == labels, np.eye(6, dtype=np.float32)
+    opposed = np.where(same, 1.45 * itself - 0.45, 0)
+    alike = np.where(same, 0.9 * itself + 0.1, 0)
+    channels, targets = bovw.recipe("default").chosen_channels(), as_targets(labels, 6, None)
+    matrices = [opposed, alike, opposed, opposed]
+    assert choose_weights(channels, matrices, targets, np.arange(6), None)[1] > 0.9

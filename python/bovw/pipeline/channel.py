@@ -24,6 +24,9 @@ from bovw.validation import check_choice, check_positive_or_auto, check_real
 
 # An automatic weight is STEP to one of these powers, beside the given weights.
 WEIGHT_POWERS = range(-4, 5)
+# Words learned from so few images can set those of one class against each other. Equal weights then
+# do no better than chance, and no small step helps.
+FEW_ROWS = 100
 
 
 class Channel(Stage):
@@ -158,6 +161,11 @@ def choose_weights(
                     ).loss
                 return losses[tuple(trial)]
 
-            for index in free:
-                weights[index] = STEP ** descend(partial(loss, index), 0, WEIGHT_POWERS)
+            starts, top = dict.fromkeys(free, 0), WEIGHT_POWERS[-1]
+            if len(groups) < FEW_ROWS:
+                leader = min(free, key=lambda index: loss(index, top))
+                if loss(leader, top) < best.loss / 2:
+                    starts[leader], weights[leader] = top, STEP**top
+            for index, start in starts.items():
+                weights[index] = STEP ** descend(partial(loss, index), start, WEIGHT_POWERS)
     return weights / weights.sum()
