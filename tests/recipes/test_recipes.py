@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
 import bovw
+from bovw.cli import run
 from bovw.io.models import fingerprint
 from bovw.recipes import list_recipes, parse_setting, read_recipe, recipe_table, recipe_text
 from bovw.recipes.tables import ENCODER_KEYS
@@ -194,3 +195,12 @@ def test_class_weights_keep_their_names_through_a_recipe(tmp_path):
     model = bovw.recipe("spm", {"classifier": "SVC", "classifier.class_weight": weights})
     (tmp_path / "r.toml").write_text(recipe_text(model))
     assert bovw.recipe(tmp_path / "r.toml").classifier.class_weight == weights
+
+
+@pytest.mark.parametrize("command", ["train", "tune"])
+def test_the_settings_in_the_help_suit_the_default(command, capsys):
+    run([command, "--help"])
+    examples = re.findall(r"coder\.\w+=\d+(?:\.\d+)?", capsys.readouterr().out)
+    assert examples
+    for example in examples:
+        bovw.recipe("default", dict([bovw.recipes.parse_setting(example)]))

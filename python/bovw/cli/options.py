@@ -32,7 +32,7 @@ Recipe = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in coder.alpha=0.2."),
+    Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in coder.vocabulary=64."),
 ]
 Seed = Annotated[
     int, Option("--seed", min=0, max=(1 << 32) - 1, metavar="N", help="Seeds all random choices.")

@@ -21,7 +21,7 @@ def command(
         Option(
             "--grid",
             metavar="KEY=VALUES",
-            help="Try these instead of the default search, as in coder.alpha=0.2,0.4.",
+            help="Try these instead of the default search, as in coder.vocabulary=64,256.",
         ),
     ] = None,
     max_images: Annotated[

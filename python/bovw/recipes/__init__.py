@@ -22,7 +22,7 @@ def recipe(
 ) -> Any:
     """An unfitted model, from a named recipe or a TOML file.
 
-    `settings` changes it, as in ``{"coder.alpha": 0.2, "pooling": "Avg"}``.
+    `settings` changes it, as in ``{"coder.vocabulary": 64, "flip": True}``.
     """
     text = read_recipe(name)
     try:

@@ -61,7 +61,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
     """KEY=VALUE. The value is TOML, but words need no quotes and lists no brackets."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals and value):
-        raise ValueError(f"a setting is KEY=VALUE, as in coder.alpha=0.2; got {text!r}")
+        raise ValueError(f"a setting is KEY=VALUE, as in coder.vocabulary=64; got {text!r}")
     literal = value.replace("(", "[").replace(")", "]")
     literal = literal.lower() if literal.lower() in ("true", "false") else literal
     literal = f"0{literal}" if literal.startswith(".") else literal
