@@ -18,8 +18,8 @@ std::int16_t nth_largest(const std::int16_t* values, Index n) {
   std::int16_t least = std::numeric_limits<std::int16_t>::max();
   for (Index j = 0; j < Groups; ++j) {
     // The highest value or the lowest. Written as a choice, this becomes a branch.
-    const auto floor =
-        static_cast<std::int16_t>(-(n_larger[j] >= static_cast<std::int16_t>(n)) ^ Bounds::kTaken);
+    const auto floor = static_cast<std::int16_t>(-int{n_larger[j] >= static_cast<std::int16_t>(n)} ^
+                                                 Bounds::kTaken);
     const std::int16_t value = values[j] > floor ? values[j] : floor;
     least = value < least ? value : least;
   }

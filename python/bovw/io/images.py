@@ -10,6 +10,7 @@ from PIL import Image
 
 from bovw._core import extract as core
 from bovw.io.decoding import Size, check_size, decode_file, decode_pillow
+from bovw.memory import require_memory
 
 # The bit depths of sensors, whose data is often kept unscaled in a wider type.
 _WHITE_LEVELS = tuple((1 << bits) - 1 for bits in (8, 10, 12, 14, 16))
@@ -128,7 +129,10 @@ def _as_pixels(item: Any) -> np.ndarray:
 def _render(pixels: np.ndarray, target: Size, grey: bool) -> np.ndarray:
     pixels = np.atleast_3d(pixels)
     n_colours = 3 if pixels.shape[2] >= 3 else 1
-    if pixels.dtype == np.uint8 and pixels.shape[2] == n_colours:
+    is_plain = pixels.dtype == np.uint8 and pixels.shape[2] == n_colours
+    copies = pixels.size * (1 if is_plain else 2) + 3 * n_colours * math.prod(target)
+    require_memory(4 * copies, "converting one image", "shrink it first")
+    if is_plain:
         return core.render_bytes(pixels, *target, grey)
     colours = _in_unit_range(pixels[..., :n_colours])
     if pixels.shape[2] > n_colours:
