@@ -118,6 +118,30 @@ def test_train_takes_over_the_store_that_encode_wrote(data, tmp_path, monkeypatc
     assert "outside the store" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("solver", ["dual", "primal"])
+@pytest.mark.parametrize("output", ["dense", "csr"])
+def test_a_whole_models_store_serves_all_its_channels(solver, output, data, tmp_path):
+    channels = [Channel(encoder(), weight=3), Channel(encoder(7, output=output), weight="auto")]
+    model = ImageClassifier(channels, KDA(delta=0.1, solver=solver), flip=True, random_state=0)
+    expected = model.fit(data.paths, data.labels).decision_function(data.paths)
+    store = SignatureStore.encode(model, data.paths, tmp_path / "store").path
+    written = chunk_times(store)
+    model.fit(data.paths, data.labels, store=store)
+    np.testing.assert_allclose(model.decision_function(data.paths), expected, atol=0.01, rtol=0.01)
+    assert written.items() <= chunk_times(store).items()
+    assert not (store / "channel-2").exists()
+    for other in (channels[:1], channels[::-1], [*channels, encoder(5)]):
+        with pytest.raises(ValueError, match="these settings and this seed"):
+            model.set_params(encoder=other).fit(data.paths, data.labels, store=store)
+
+
+def test_the_primal_solver_weighs_channels_as_the_dual_does(data):
+    channels = [encoder(3), Channel(encoder(), weight="auto")]
+    models = (ImageClassifier(channels, KDA(solver=s), random_state=0) for s in ("dual", "primal"))
+    dual, primal = (model.fit(data.paths, data.labels).channels_[1].weight for model in models)
+    assert primal == dual != 0.5
+
+
 def test_signatures_wait_on_disk_and_leave_nothing_behind(tmp_path, monkeypatch, rng):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(chunked, "WAITING_BYTES", 1 << 18)

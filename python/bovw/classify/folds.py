@@ -32,6 +32,26 @@ def one_in(n: int, targets: Targets, groups: np.ndarray) -> np.ndarray:
     return np.isin(groups, order[turns(strata[order]) % n == 1])
 
 
+def even_sample(
+    targets: Targets, groups: np.ndarray, size: int, seed: int
+) -> tuple[np.ndarray, Targets]:
+    """Up to `size` rows, shared evenly among the classes, and their targets.
+
+    A class that lies in one group cannot be both learned and tested, so it is left out.
+    """
+    strata = targets.strata()
+    order = np.random.default_rng(seed).permutation(len(strata))
+    # Classes take turns, and so do the groups within a class.
+    order = order[np.argsort(turns((strata * len(strata) + groups)[order]), kind="stable")]
+    rows = np.sort(order[np.argsort(turns(strata[order]), kind="stable")[:size]])
+    members = targets.members[rows]
+    usable = np.array([len(np.unique(groups[rows[present]])) > 1 for present in members.T])
+    if not targets.multilabel:
+        rows = rows[members[:, usable].any(axis=1)]
+    kept = Targets(targets.classes[usable], targets.members[rows][:, usable], targets.multilabel)
+    return rows, kept
+
+
 def stratified_folds(targets: Targets, groups: np.ndarray, n_folds: int, seed: int) -> list[Split]:
     """The training and the test rows of each fold."""
     strata = targets.strata()

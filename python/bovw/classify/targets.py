@@ -30,6 +30,9 @@ class Targets:
             return self.members.astype(int)
         return self.classes[self.members.argmax(axis=1)]
 
+    def can_be_learned(self) -> bool:
+        return len(self.classes) >= (1 if self.multilabel else 2)
+
     def strata(self) -> np.ndarray:
         """Each row's rarest class or label, from 1 up; 0 if it has none."""
         members = self.members[:, np.argsort(self.members.sum(axis=0), kind="stable")]

@@ -120,6 +120,17 @@ def side_by_side(signatures: Sequence[Any], weights: np.ndarray) -> Any:
     return joined
 
 
+def taken_apart(joined: Any, channels: Sequence[Channel]) -> list[Any]:
+    """Each fitted channel's signatures, from what `side_by_side` made of them."""
+    parts, start = [], 0
+    for channel in channels:
+        part = joined[:, start : (start := start + channel.encoder.n_features_out_)]
+        if sparse.issparse(part) and channel.encoder.output == "dense":
+            part = part.toarray()
+        parts.append(part / np.sqrt(np.float32(channel.weight)))
+    return parts
+
+
 def mapped_side_by_side(channels: Sequence[Channel], signatures: Sequence[Any]) -> Any:
     """Features whose dot products stand in for the mean of fitted channels' kernels."""
     pairs = zip(channels, signatures, strict=True)

@@ -17,7 +17,7 @@ from bovw.io.models import fingerprint, load
 from bovw.io.store import SignatureStore
 from bovw.io.store.encoding import default_chunk_size
 from bovw.io.store.writer import replacing, write_store
-from bovw.pipeline.channel import Channel
+from bovw.pipeline.channel import Channel, taken_apart
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ class TrainingStores:
 
     The first channel's is `folder` itself, and the others lie inside it. A channel takes over the
     fitted encoder of its store, or else is fitted here. With `any_seed`, its seed may differ.
+    If `folder` was encoded by a whole model with these channels, it serves them all.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class TrainingStores:
         self._sides: list[list[SignatureStore]] = []
         with replacing(folder, paths):
             models = _fitted_models(folders, channels, paths, any_seed)
+            self._joined = models[0].channels_ if len(models) < len(channels) else []
+            folders = folders[: len(models)]
             # With one chunk size, the channels' stores are cut at the same rows.
             size = default_chunk_size(sum(model.n_features_out_ for model in models))
             write = partial(write_store, images=None, on_error="stop", scheduler=None)
@@ -51,28 +54,41 @@ class TrainingStores:
 
     def read(self) -> list[Any]:
         """Each channel's signatures, whole."""
-        return [_stacked([s.read() for s in stores]) for stores in zip(*self._sides, strict=True)]
+        places = zip(*self._sides, strict=True)
+        return self._apart([_stacked([s.read() for s in stores]) for stores in places])
 
     def chunks(self) -> Iterator[list[Any]]:
         """Each channel's signatures, a chunk at a time."""
         for stores in self._sides:
             for readers in zip(*(store.readers() for store in stores), strict=True):
-                yield [read() for _, read in readers]
+                yield self._apart([read() for _, read in readers])
 
     def first_channel(self) -> Chunked:
         firsts = [stores[0] for stores in self._sides]
         return Chunked([pair for store in firsts for pair in store.readers()], firsts[0].shape[1])
 
+    def _apart(self, signatures: list[Any]) -> list[Any]:
+        return taken_apart(signatures[0], self._joined) if self._joined else signatures
+
 
 def _fitted_models(
     folders: list[Path], channels: list[Channel], paths: Sequence[Any], any_seed: bool
 ) -> list[Any]:
-    """The model of each channel's store. All channels are left with fitted encoders."""
+    """The model of each store that is needed. All channels are left with fitted encoders."""
     models, unfitted = [], []
     for place, channel in zip(folders, channels, strict=True):
         if (place / STORE_MODEL).is_file():
-            models.append(load(place / STORE_MODEL))
-            channel.encoder = _encoder_of(models[-1], channel.encoder, any_seed, place)
+            models.append(model := load(place / STORE_MODEL))
+            held = [one.encoder for one in getattr(model, "channels_", [])] or [model]
+            is_whole = place == folders[0] and len(held) == len(channels)
+            served = channels if is_whole else [channel]
+            for one, encoder in zip(
+                served, held if len(held) == len(served) else [None], strict=True
+            ):
+                one.encoder = _matching(encoder, one.encoder, any_seed, place)
+            log.info(f"Using the vocabulary of the store {place}")
+            if is_whole:
+                return models
         else:
             fingerprint(channel.encoder)  # fails now if it could not be stored
             models.append(channel.encoder)
@@ -81,18 +97,15 @@ def _fitted_models(
     return models
 
 
-def _encoder_of(model: Any, wanted: Encoder, any_seed: bool, folder: Path) -> Encoder:
-    """The fitted encoder of a store's model, which must have the settings of `wanted`."""
-    channels = getattr(model, "channels_", [])
-    encoder = channels[0].encoder if len(channels) == 1 else model
+def _matching(encoder: Any, wanted: Encoder, any_seed: bool, folder: Path) -> Encoder:
+    """A store's fitted `encoder`, which must have the settings of `wanted`."""
     if isinstance(encoder, Encoder):
         if any_seed:
             wanted = clone(wanted).set_params(random_state=encoder.random_state)
         if fingerprint(clone(encoder)) == fingerprint(clone(wanted)):
-            log.info(f"Using the vocabulary of the store {folder}")
             return encoder
     raise ValueError(
-        f"the store {folder} was not made by one encoder with these settings and this seed; "
+        f"the store {folder} was not made with these settings and this seed; "
         "use the recipe and seed that made it, or another folder"
     )
 

@@ -17,10 +17,11 @@ from bovw.classify.calibrated import CalibratedClassifier
 from bovw.classify.chunked import require_spool_room, spooled
 from bovw.classify.discriminant import kernel_bytes
 from bovw.classify.expansion import MAP_WIDTHS, linear_weights, rho_rows, training_kernel
+from bovw.classify.folds import even_sample
 from bovw.classify.kda import KDA
 from bovw.classify.primal import require_primal_memory
 from bovw.classify.scores import ScoreClassifier
-from bovw.classify.targets import Targets
+from bovw.classify.targets import Targets, as_groups
 from bovw.memory import require_memory
 from bovw.pipeline.batches import encoded_chunks
 from bovw.pipeline.channel import (
@@ -34,6 +35,8 @@ from bovw.pipeline.channel import (
 )
 from bovw.pipeline.stored import TrainingStores
 from bovw.stage import seeded_clone
+
+WEIGHING_ROWS = 2000
 
 log = logging.getLogger(__name__)
 
@@ -123,10 +126,7 @@ def train_in_primal(
     groups: np.ndarray,
 ) -> KDA:
     """A copy of `classifier`, fitted to the `stores`, or else to `items` as they are encoded."""
-    if has_weights_to_choose(channels):
-        log.warning("automatic channel weights need the kernel matrix, so each counts as 1")
-    weights = given_weights(channels)
-    _set_weights(channels, weights / weights.sum())
+    _set_weights(channels, _weights_from_sample(channels, items, targets, groups))
     for channel in channels:
         if channel.kernel == "chi2_rbf" and channel.rho is None:
             with warnings.catch_warnings(action="ignore"):  # they come when all are encoded
@@ -140,6 +140,26 @@ def train_in_primal(
     chunks = stores.chunks() if stores else encoded_chunks(encoders, items)
     with spooled(mapped_side_by_side(channels, signatures) for signatures in chunks) as features:
         return classifier.fit_chunked(features, targets, groups)
+
+
+def _weights_from_sample(
+    channels: list[Channel], items: Sequence[Any], targets: Targets, groups: np.ndarray
+) -> np.ndarray:
+    """The channels' weights, with each "auto" chosen on as many rows as suit a kernel matrix."""
+    weights = given_weights(channels)
+    if not has_weights_to_choose(channels):
+        return weights / weights.sum()
+    rows, targets = even_sample(targets, groups, WEIGHING_ROWS, seed=0)
+    if not targets.can_be_learned():
+        log.warning("too few images in each class to weigh the channels, so each counts as 1")
+        return weights / weights.sum()
+    sample = [items[row] for row in rows]
+    with warnings.catch_warnings(action="ignore"):  # they come when all are encoded
+        matrices = [
+            training_kernel(channel.encoder.transform(sample), str(channel.kernel), channel.rho)[0]
+            for channel in channels
+        ]
+    return choose_weights(channels, matrices, targets, as_groups(groups[rows], len(rows)), None)
 
 
 def _set_weights(channels: list[Channel], weights: np.ndarray) -> None:

@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 
 from bovw.classify.discriminant import kernel_bytes
-from bovw.classify.folds import N_FOLDS, Split, most_folds, stratified_folds, turns
+from bovw.classify.folds import N_FOLDS, Split, even_sample, most_folds, stratified_folds
 from bovw.classify.kda import KDA
 from bovw.classify.scores import brier_score, fit_softmax
 from bovw.classify.targets import Targets, as_groups
@@ -133,26 +133,14 @@ def _given_rounds(model: Any, grid: Any) -> list[list[Settings]]:
 def _validation_set(
     targets: Targets, groups: np.ndarray, max_images: int, seed: int
 ) -> tuple[np.ndarray, Targets, np.ndarray]:
-    """The inputs to use, with their targets and groups.
-
-    A class that lies in one group cannot be both learned and tested, so it is left out.
-    """
-    strata = targets.strata()
-    order = np.random.default_rng(seed).permutation(len(strata))
-    # Classes take turns, and so do the groups within a class.
-    order = order[np.argsort(turns((strata * len(strata) + groups)[order]), kind="stable")]
-    rows = np.sort(order[np.argsort(turns(strata[order]), kind="stable")[:max_images]])
-    members = targets.members[rows]
-    usable = np.array([len(np.unique(groups[rows[present]])) > 1 for present in members.T])
-    if usable.sum() < (1 if targets.multilabel else 2):
-        remedy = "; raise max_images" if len(rows) < len(strata) else ""
+    """The inputs to use, with their targets and groups."""
+    rows, kept = even_sample(targets, groups, max_images, seed)
+    if not kept.can_be_learned():
+        remedy = "; raise max_images" if max_images < len(targets) else ""
         raise ValueError(f"tuning needs classes with two images or more, in two groups{remedy}")
-    if not usable.all():
-        names = ", ".join(f"'{name}'" for name in targets.classes[~usable][:5])
-        log.warning("too few images or groups to validate %d classes: %s", (~usable).sum(), names)
-    if not targets.multilabel:
-        rows = rows[members[:, usable].any(axis=1)]
-    kept = Targets(targets.classes[usable], targets.members[rows][:, usable], targets.multilabel)
+    if len(dropped := np.setdiff1d(targets.classes, kept.classes)):
+        names = ", ".join(f"'{name}'" for name in dropped[:5])
+        log.warning("too few images or groups to validate %d classes: %s", len(dropped), names)
     return rows, kept, as_groups(groups[rows], len(rows))
 
 
