@@ -30,6 +30,7 @@ AXES = {
     "dilation": "dilation",
 }
 SIZES = 128, 512, 1024, 4096
+FEWER = {"coder.vocabulary": 1024}
 
 
 def curve(
@@ -58,10 +59,13 @@ def pooling_curves(
 
 
 def curves() -> Table:
-    """Around the settings of Table 3. A row is a curve."""
-    scc, spm = caltech().values()
+    """Around the settings of Table 3, but on fewer words, for speed. A row is a curve."""
+    scc, spm = (
+        {name: _changed(method, FEWER) for name, method in methods.items()}
+        for methods in caltech().values()
+    )
     lcsa = spm["LcSA"]
-    plain = Method("small-data", WHOLE | CODERS["LcSA"][0] | {"pooling": MAX}, like=lcsa)
+    plain = Method("small-data", WHOLE | FEWER | CODERS["LcSA"][0] | {"pooling": MAX}, like=lcsa)
     cells = [*pooling_curves("7, no layout", "LcSA", plain, 15, (500, 2000, 8000))]
     for name in ("SC", "LLC", "LcSA"):
         cells += pooling_curves("9, coordinates", name, scc[name], 15, (1000, 3000, 9000))
@@ -88,7 +92,7 @@ def curves() -> Table:
         lcsa, {words: {"type": "HierarchicalKMeans", "n_parents": 64, "n_children": 64}}
     )
     cells += curve("14a, hierarchical", "LcSA", tree, "AxMin", "coder.dilation", SIZES, **top)
-    protocol = Protocol(pool=20, n_splits=4)
+    protocol = Protocol(pool=20, n_splits=3)
     return Table("Koniusz et al., figures 7 to 11 and 14: Caltech101", protocol, cells, 102)
 
 
