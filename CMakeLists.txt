@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20...4.0)
 project(bovw LANGUAGES CXX)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  set(all_levels baseline avx2)
+  set(all_levels baseline avx2 avx512)
 else()
   set(all_levels baseline)
 endif()
@@ -23,9 +23,12 @@ find_package(OpenMP COMPONENTS CXX)
 
 if(MSVC)
   set(flags_avx2 /arch:AVX2)
+  set(flags_avx512 /arch:AVX512)
   add_compile_options(/W3 /bigobj /utf-8 $<$<BOOL:${BOVW_WERROR}>:/WX>)
 else()
   set(flags_avx2 -mavx2 -mfma)
+  # GCC 12.2's own AVX-512 header initialises variables with themselves.
+  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -Wno-init-self)
   set(vector_flags -fno-trapping-math)  # lets loops with a condition vectorise; no result changes
   add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${BOVW_WERROR}>:-Werror>)
   add_compile_options(-fno-math-errno)

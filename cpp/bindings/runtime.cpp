@@ -9,19 +9,23 @@
 namespace bovw {
 namespace {
 
-// This file is built for the baseline, so it runs on any CPU.
-bool cpu_has_avx2() {
+// How many levels above the baseline the CPU and the system can run: AVX2 with FMA, then AVX-512 F,
+// BW, DQ and VL. This file is built for the baseline, so it runs on any CPU.
+int count_higher_levels() {
 #if defined(_M_X64)
+  const auto has = [](auto bits, unsigned wanted) { return (bits & wanted) == wanted; };
   int info[4];
   __cpuid(info, 1);
-  const int fma_and_osxsave = 1 << 12 | 1 << 27;
-  if ((info[2] & fma_and_osxsave) != fma_and_osxsave || (_xgetbv(0) & 6) != 6) return false;
+  if (!has(info[2], 1 << 12 | 1 << 27) || !has(_xgetbv(0), 0x06)) return 0;  // FMA and OSXSAVE
   __cpuidex(info, 7, 0);
-  return info[1] >> 5 & 1;
+  if (!has(info[1], 1 << 5)) return 0;
+  return 1 + (has(info[1], 0xc0030000) && has(_xgetbv(0), 0xe0));
 #elif defined(__x86_64__)
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+  return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"));
 #else
-  return false;
+  return 0;
 #endif
 }
 
@@ -32,7 +36,7 @@ void bind_runtime(py::module_ module) {
     py::gil_scoped_acquire acquire;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   });
-  module.def("cpu_has_avx2", cpu_has_avx2);
+  module.def("count_higher_levels", count_higher_levels);
   module.def("has_openmp", has_openmp);
   module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);

@@ -16,12 +16,15 @@ using PerRow = Eigen::Array<float, kGroup, 1>;
 // The sum of term(v) over the vectors v of a part.
 template <int kSize, class Term>
 BOVW_INLINE float total(const float* part, const Term& term) {
-  Floats sums[4];
+  constexpr int kChains = std::min(4, kSize / kLanes);
+  Floats sums[kChains];
   BOVW_UNROLL
-  for (int i = 0; i < 4; ++i) sums[i] = term(load(part + i * kLanes));
+  for (int i = 0; i < kChains; ++i) sums[i] = term(load(part + i * kLanes));
   BOVW_UNROLL
-  for (int i = 4; i < kSize / kLanes; ++i) sums[i % 4] += term(load(part + i * kLanes));
-  return ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum();
+  for (int i = kChains; i < kSize / kLanes; ++i) sums[i % kChains] += term(load(part + i * kLanes));
+  sums[0] += sums[1];
+  if constexpr (kChains == 4) sums[0] += sums[2] + sums[3];
+  return sums[0].sum();
 }
 
 // One channel's part of each row. Every step waits for a sum of the step before, so each is taken

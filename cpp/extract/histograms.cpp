@@ -100,10 +100,7 @@ void add_strip(const Strip& strip, Index width, float* carried, float* upper) {
         store(carry + orientations[i] * kLanes, below[i]);
       }
     }
-    BOVW_UNROLL
-    for (int o = 0; o < kOrientations; o += kLanes) {
-      lanes::store_transposed(done + o, upper + x * kOrientations + o, kOrientations);
-    }
+    lanes::store_transposed(done, upper + x * kOrientations);
   }
 }
 

@@ -1,6 +1,7 @@
 // The branch-free vector operations of dense SIFT that Eigen has for packets but not for arrays.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/simd.hpp"
@@ -45,14 +46,22 @@ BOVW_INLINE Floats sqrt(const Floats& value) {
   return result;
 }
 
-// Writes lane i of the kLanes `rows` side by side, at to + i * stride.
-BOVW_INLINE void store_transposed(const Floats* rows, float* to, Index stride) {
-  Eigen::internal::PacketBlock<Packet, kLanes> block;
+// to[i * Count + r] = rows[r][i]
+template <int Count>
+BOVW_INLINE void store_transposed(const Floats (&rows)[Count], float* to) {
+  namespace ei = Eigen::internal;
+  constexpr int kSide = std::min(Count, kLanes);
+  using Part = typename ei::find_best_packet<float, kSide>::type;
   BOVW_UNROLL
-  for (int i = 0; i < kLanes; ++i) block.packet[i] = packet(rows[i]);
-  Eigen::internal::ptranspose(block);
-  BOVW_UNROLL
-  for (int i = 0; i < kLanes; ++i) Eigen::internal::pstoreu(to + i * stride, block.packet[i]);
+  for (int first = 0; first < Count * kLanes; first += kSide * kSide) {
+    const int lane = first / (kSide * Count) * kSide, row = first / kSide % Count;
+    ei::PacketBlock<Part, kSide> block;
+    BOVW_UNROLL
+    for (int r = 0; r < kSide; ++r) block.packet[r] = ei::ploadu<Part>(rows[row + r].data() + lane);
+    ei::ptranspose(block);
+    BOVW_UNROLL
+    for (int i = 0; i < kSide; ++i) ei::pstoreu(to + (lane + i) * Count + row, block.packet[i]);
+  }
 }
 
 }  // namespace bovw::lanes

@@ -92,11 +92,11 @@ class TiledMatrix {
 
   // Large tiles read the rows less often; small ones feed more threads and keep their sums cached.
   Index tile_side() const {
-    const Index threads = thread_count();
+    const Index threads = thread_count(), least = std::max<Index>(64, plan_.width);
     for (Index cuts = ceil_div(x_.rows, x_.cols > 2048 ? 1024 : 256);; ++cuts) {
-      const Index side = round_up(ceil_div(x_.rows, cuts), 64);
+      const Index side = round_up(ceil_div(x_.rows, cuts), least);
       const Index tiles = ceil_div(x_.rows, side) * ceil_div(y_.rows, side);
-      if (threads == 1 || side == 64 || tiles >= (symmetric_ ? 8 : 6) * threads) return side;
+      if (threads == 1 || side == least || tiles >= (symmetric_ ? 8 : 6) * threads) return side;
     }
   }
 

@@ -64,9 +64,8 @@ class Panel {
 
   void transpose(Index first, Index count, Block block, float* to) {
     const float* rows[kLanes];
-    for (Index r = 0; r < kLanes; ++r) {
-      rows[r] = r < count ? reader.dense(first + r, block, nullptr) : rows[0];
-    }
+    std::fill_n(rows, kLanes, reader.dense(first, block, nullptr));
+    for (Index r = 1; r < count; ++r) rows[r] = reader.dense(first + r, block, nullptr);
     const Index strip = strip_;
     Index d = 0;
     for (; d + kLanes <= block.size(); d += kLanes) {

@@ -180,7 +180,7 @@ void score_maxima(Images images, const GeometricForm& form, ConstMatrix u, Matri
 // its column (or row), to the sums of its row (or column), for a group of classes at a time.
 template <bool ByColumn>
 void multiply_sums(Images images, const GeometricForm& form, ConstMatrix weights, Matrix out) {
-  constexpr Index kClasses = 2 * kLanes;
+  constexpr Index kClasses = std::min(2 * kLanes, 16);
   const Index n = std::ssize(images), n_words = images[0]->n_words(), blocks = form.blocks;
   const Index group = ByColumn ? n_words : std::max<Index>(1, kCachedFloats / kClasses / blocks);
   Buffer<float> by_class(weights.cols * round_up(weights.rows, kClasses), 0.0f);
@@ -202,8 +202,9 @@ void multiply_sums(Images images, const GeometricForm& form, ConstMatrix weights
               const Index row = w * blocks + block;
               const float* from = of_classes + (ByColumn ? row : column) * kClasses;
               float* to = sums.data() + (ByColumn ? column : row) * kClasses;
-              store(to, load(to) + code * load(from));
-              store(to + kLanes, load(to + kLanes) + code * load(from + kLanes));
+              BOVW_UNROLL
+              for (Index v = 0; v < kClasses; v += kLanes)
+                store(to + v, load(to + v) + code * load(from + v));
             }
           }
         }

@@ -12,7 +12,11 @@ inline constexpr int kShortLanes = 2 * kLanes;
 
 #if defined(EIGEN_VECTORIZE_SSE2)
 
-#if defined(EIGEN_VECTORIZE_AVX2)
+#if defined(EIGEN_VECTORIZE_AVX512)
+using Shorts = __m512i;
+#define BOVW_X86(name) _mm512_##name
+#define BOVW_X86_SI(name) _mm512_##name##si512
+#elif defined(EIGEN_VECTORIZE_AVX2)
 using Shorts = __m256i;
 #define BOVW_X86(name) _mm256_##name
 #define BOVW_X86_SI(name) _mm256_##name##si256
@@ -43,7 +47,7 @@ BOVW_INLINE Shorts broadcast_pair(const std::int16_t* pair) {
 
 BOVW_INLINE Shorts in_order(Shorts sum) {
 #ifdef __GNUC__
-  asm volatile("" : "+x"(sum));  // or GCC hoists all the products, and spills the sums
+  asm volatile("" : "+v"(sum));  // or GCC hoists all the products, and spills the sums
 #endif
   return sum;
 }
@@ -58,14 +62,16 @@ BOVW_INLINE Ints multiply_add(Ints sum, Shorts a, Shorts b) {
 // The same on bytes, signed in `a` and unsigned in `b`. The two products must sum to 16 bits; `sum`
 // wraps.
 BOVW_INLINE Shorts multiply_add_bytes(Shorts sum, Shorts a, Shorts b) {
-  return in_order(_mm256_add_epi16(sum, _mm256_maddubs_epi16(b, a)));
+  return in_order(BOVW_X86(add_epi16)(sum, BOVW_X86(maddubs_epi16)(b, a)));
 }
 #endif
 
 // even[0] >> 16, odd[0] >> 16, even[1] >> 16 ...
 BOVW_INLINE Shorts interleave_high_halves(Ints even, Ints odd) {
   const Ints low = BOVW_X86(srli_epi32)(even, 16);
-#if defined(EIGEN_VECTORIZE_AVX2)
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return _mm512_mask_blend_epi16(0xaaaaaaaa, low, odd);
+#elif defined(EIGEN_VECTORIZE_AVX2)
   return _mm256_blend_epi16(low, odd, 0xaa);
 #else
   return _mm_or_si128(low, _mm_and_si128(odd, _mm_set1_epi32(-65536)));
@@ -73,19 +79,28 @@ BOVW_INLINE Shorts interleave_high_halves(Ints even, Ints odd) {
 }
 
 // Bit i is set where values[i] > limit, for two vectors of values.
-BOVW_INLINE std::uint32_t bits_above(const std::int16_t* values, Shorts limit) {
+BOVW_INLINE std::uint64_t bits_above(const std::int16_t* values, Shorts limit) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return _mm512_kunpackd(_mm512_cmpgt_epi16_mask(load(values + kShortLanes), limit),
+                         _mm512_cmpgt_epi16_mask(load(values), limit));
+#else
   auto bytes = BOVW_X86(packs_epi16)(BOVW_X86(cmpgt_epi16)(load(values), limit),
                                      BOVW_X86(cmpgt_epi16)(load(values + kShortLanes), limit));
 #if defined(EIGEN_VECTORIZE_AVX2)
   bytes = _mm256_permute4x64_epi64(bytes, 0xd8);
 #endif
   return static_cast<std::uint32_t>(BOVW_X86(movemask_epi8)(bytes));
+#endif
 }
 
 // Bit i is set where a[i] > b[i].
 BOVW_INLINE std::uint32_t bits_above(const Floats& a, const Floats& b) {
-  return BOVW_X86(movemask_ps)(
-      Eigen::internal::pcmp_lt(BOVW_X86(loadu_ps)(b.data()), BOVW_X86(loadu_ps)(a.data())));
+  const auto left = BOVW_X86(loadu_ps)(a.data()), right = BOVW_X86(loadu_ps)(b.data());
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return _mm512_cmp_ps_mask(right, left, _CMP_LT_OQ);
+#else
+  return BOVW_X86(movemask_ps)(Eigen::internal::pcmp_lt(right, left));
+#endif
 }
 
 // Each lane's lowest 9 bits moved into its sign and exponent.
@@ -103,15 +118,15 @@ BOVW_INLINE void store_sums(float* out, const Floats (&parts)[4]) {
     return BOVW_X86(add_ps)(BOVW_X86(shuffle_ps)(a, b, 0x88), BOVW_X86(shuffle_ps)(a, b, 0xdd));
   };
   const auto sums = fold(fold(part(0), part(1)), fold(part(2), part(3)));
-#if defined(EIGEN_VECTORIZE_AVX2)
-  _mm_storeu_ps(out, _mm_add_ps(_mm256_castps256_ps128(sums), _mm256_extractf128_ps(sums, 1)));
+#if defined(EIGEN_VECTORIZE_AVX512)
+  using Eigen::internal::predux_half_dowto4;
+  _mm_storeu_ps(out, predux_half_dowto4(predux_half_dowto4(sums)));
+#elif defined(EIGEN_VECTORIZE_AVX2)
+  _mm_storeu_ps(out, Eigen::internal::predux_half_dowto4(sums));
 #else
   _mm_storeu_ps(out, sums);
 #endif
 }
-
-#undef BOVW_X86
-#undef BOVW_X86_SI
 
 #elif defined(EIGEN_VECTORIZE_NEON) && EIGEN_ARCH_ARM64
 
@@ -140,7 +155,7 @@ BOVW_INLINE Shorts interleave_high_halves(Ints even, Ints odd) {
   return vtrn2q_s16(vreinterpretq_s16_s32(even), vreinterpretq_s16_s32(odd));
 }
 
-BOVW_INLINE std::uint32_t bits_above(const std::int16_t* values, Shorts limit) {
+BOVW_INLINE std::uint64_t bits_above(const std::int16_t* values, Shorts limit) {
   static constexpr std::uint16_t kBits[] = {1, 2, 4, 8, 16, 32, 64, 128};
   const uint16x8_t low = vandq_u16(vcgtq_s16(load(values), limit), vld1q_u16(kBits));
   const uint16x8_t high = vandq_u16(vcgtq_s16(load(values + kShortLanes), limit), vld1q_u16(kBits));
@@ -173,10 +188,10 @@ BOVW_INLINE void store_sums(float* out, const Floats (&parts)[4]) {
 // compare integers as compare floats.
 #if defined(EIGEN_VECTORIZE_AVX2)
 BOVW_INLINE void order_pair(Floats& larger, Floats& smaller) {
-  const __m256i a = _mm256_castps_si256(_mm256_loadu_ps(larger.data()));
-  const __m256i b = _mm256_castps_si256(_mm256_loadu_ps(smaller.data()));
-  _mm256_storeu_ps(larger.data(), _mm256_castsi256_ps(_mm256_max_epi32(a, b)));
-  _mm256_storeu_ps(smaller.data(), _mm256_castsi256_ps(_mm256_min_epi32(a, b)));
+  const Ints a = BOVW_X86_SI(castps_)(BOVW_X86(loadu_ps)(larger.data()));
+  const Ints b = BOVW_X86_SI(castps_)(BOVW_X86(loadu_ps)(smaller.data()));
+  BOVW_X86_SI(storeu_)(reinterpret_cast<Ints*>(larger.data()), BOVW_X86(max_epi32)(a, b));
+  BOVW_X86_SI(storeu_)(reinterpret_cast<Ints*>(smaller.data()), BOVW_X86(min_epi32)(a, b));
 }
 #else
 BOVW_INLINE void order_pair(Floats& larger, Floats& smaller) {
@@ -194,9 +209,17 @@ BOVW_INLINE Floats where_above(const Floats& a, const Floats& b, const Floats& t
     return ei::ploadu<ei::find_best_packet<float, kLanes>::type>(value.data());
   };
   Floats result;
+#if defined(EIGEN_VECTORIZE_AVX512)
+  const auto mask = static_cast<__mmask16>(bits_above(a, b));
+  ei::pstoreu(result.data(), _mm512_mask_blend_ps(mask, packet(otherwise), packet(then)));
+#else
   ei::pstoreu(result.data(),
               ei::pselect(ei::pcmp_lt(packet(b), packet(a)), packet(then), packet(otherwise)));
+#endif
   return result;
 }
+
+#undef BOVW_X86
+#undef BOVW_X86_SI
 
 }  // namespace bovw

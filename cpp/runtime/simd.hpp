@@ -17,7 +17,9 @@
 
 namespace bovw {
 
-#ifdef EIGEN_VECTORIZE_AVX2
+#if defined(EIGEN_VECTORIZE_AVX512)
+inline constexpr int kLanes = 16;
+#elif defined(EIGEN_VECTORIZE_AVX2)
 inline constexpr int kLanes = 8;
 #else
 inline constexpr int kLanes = 4;

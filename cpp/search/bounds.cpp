@@ -67,7 +67,7 @@ std::span<WordId> Bounds::take_above(std::int16_t limit) {
       std::uint64_t mask = 0;
       BOVW_UNROLL
       for (int i = 0; i < kBlock; i += 2 * kShortLanes) {
-        mask |= std::uint64_t{bits_above(values + start + i, limits)} << i;
+        mask |= bits_above(values + start + i, limits) << i;
       }
       masks[n] = mask;
       starts[n] = static_cast<std::int32_t>(start);

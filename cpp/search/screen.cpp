@@ -57,7 +57,7 @@ Screen::Screen(ConstMatrix words, Axes axes)
       dim_(words.cols),
       n_heads_(axes_.leading.size() ? axes_.leading.size() : dim_),
       width_(round_up(n_heads_ + 2, 2)),
-      stride_(round_up(width_, 8)),
+      stride_(round_up(width_, std::max(8, kLanes))),
       // Generous, for a float sum over the dimensions and for the axes' orthogonality.
       float_error_((dim_ / 4 + 64) * std::numeric_limits<float>::epsilon()),
       mean_norm_(array(axes_.mean.data(), dim_).matrix().norm()),

@@ -92,6 +92,8 @@ void WordTable::combine(const float* x, WordIds ids, const float* weights, float
   Index d = 0;
   for (; d + 8 * kLanes <= stride_; d += 8 * kLanes)
     combine_part<8>(*this, x, ids, weights, out, d);
+  for (; d + 4 * kLanes <= stride_; d += 4 * kLanes)
+    combine_part<4>(*this, x, ids, weights, out, d);
   for (; d < stride_; d += kLanes) combine_part<1>(*this, x, ids, weights, out, d);
 }
 

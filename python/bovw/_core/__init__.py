@@ -8,7 +8,7 @@ from joblib import cpu_count
 
 _baseline = import_module("._baseline", __name__)
 
-LEVELS = ("baseline", "avx2") if _baseline.runtime.cpu_has_avx2() else ("baseline",)
+LEVELS = ("baseline", "avx2", "avx512")[: 1 + _baseline.runtime.count_higher_levels()]
 LEVEL = os.environ.get("BOVW_SIMD", "").lower() or LEVELS[-1]
 if LEVEL not in LEVELS:
     raise ImportError(f"BOVW_SIMD is {LEVEL!r}, but this CPU runs only: {', '.join(LEVELS)}")
