@@ -50,19 +50,38 @@ def test_closed_form_leave_out_equals_refitting(rng, n, n_groups):
     np.testing.assert_allclose(exact @ coef + 0.3 * coef, responses, atol=1e-8)
 
 
-@pytest.mark.parametrize("kernel", ["linear", "chi2_rbf", "intersection"])
-def test_scores_are_distances_to_the_class_means_of_the_reference(rng, kernel):
-    X, y = clouds(rng, [4, 25, 9, 12], spread=0.3)
-    new, _ = clouds(rng, [5] * 4, spread=0.3)
+def rules_followed(X, y, new, kernel, delta):
+    """The names of the reference's rules whose scores are KDA's, but for scale and shift."""
     function = getattr(bovw.kernels, kernel)
-    distances = reference.kda_distances(function(X).astype(float), y, 0.05, function(new, X))
-    scores = KDA(kernel, delta=0.05).fit(X, y).decision_function(new)
+    rules = reference.kda_nearness(function(X).astype(float), y, delta, function(new, X))
+    scores = KDA(kernel, delta=delta).fit(X, y).decision_function(new)
 
     def shape(values):
         values = values - values.mean(axis=1, keepdims=True)
         return values / values.std()
 
-    np.testing.assert_allclose(shape(scores), shape(-distances), atol=2e-3)
+    return [name for name in rules if np.abs(shape(scores) - shape(rules[name])).max() < 2e-3]
+
+
+@pytest.mark.parametrize("kernel", ["linear", "chi2_rbf", "intersection"])
+def test_scores_are_nearness_to_the_class_means_of_the_reference(rng, kernel):
+    X, y = clouds(rng, [4, 25, 9, 12], spread=0.3)
+    new, _ = clouds(rng, [5] * 4, spread=0.3)
+    assert len(rules_followed(X, y, new, kernel, 0.05)) == 1
+
+
+@pytest.mark.parametrize(
+    ("places", "rule"),
+    [
+        ([[0, 0], [4, 0], [12, 0]], "distance"),  # two lie the same way from the centre
+        (np.diag([8, 8, 8, 2, 2, 2]), "angle"),  # some are faint, and all vary in strength
+    ],
+)
+def test_leave_one_out_chooses_between_distance_and_angle(rng, places, rule):
+    y = np.repeat(np.arange(len(places)), 25)
+    X = np.array(places, float)[y] * (rng.uniform(0.1, 1, (len(y), 1)) if rule == "angle" else 1)
+    X += 0.2 * rng.normal(size=X.shape) - X.mean(axis=0)
+    assert rules_followed(X, y, X[::7], "linear", 100) == [rule]
 
 
 def test_labels_rank_as_kernel_ridge_regression_on_centred_labels(rng):

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import average_precision_score
+from sklearn.preprocessing import normalize
 
 from bovw.classify.ridge import solve_ridge
 from bovw.classify.scores import brier_score, fit_softmax
@@ -23,6 +24,9 @@ DELTA_POWERS = range(-8, 7)
 FIRST_POWER = -1
 # With this many other groups in a class, its mean rests half on their held-out embeddings.
 HALF_TRUST = 15
+
+# The weights and intercepts of scores that rise as a row nears each of some means.
+Nearness = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -165,9 +169,10 @@ def _nearest_mean(
     members: np.ndarray,
     groups: np.ndarray,
 ) -> Discriminant:
-    """The nearest class mean in the embedding. The loss is the Brier score, classes equal.
+    """The nearest class mean in the embedding, by distance or by angle, whichever loses less.
 
-    Scores come out as log-probabilities, up to a constant in each row.
+    The loss is the Brier score, classes equal. Scores come out as log-probabilities, up to a
+    constant in each row.
     """
     sizes, own = members.sum(axis=0), members.argmax(axis=1)
     # A cell is the rows that share a class and a group.
@@ -177,21 +182,39 @@ def _nearest_mean(
     judged = other_groups > 0
     places = _expected_places(fitted, held_out, members, other_groups)
     means = members.T @ places / sizes[:, None]
-    intercept = -0.5 * (means**2).sum(axis=1)
+    # A row must not meet a mean that its own group helped to make.
+    cell_sums = np.zeros_like(places)
+    np.add.at(cell_sums, cell, places)
+    others = (sizes[own, None] * means[own] - cell_sums[cell])[judged]
+    others /= (sizes[own] - cell_sizes)[judged, None]
 
-    scores = (held_out if judged.any() else fitted) @ means.T + intercept
-    if judged.any():
-        # A row must not meet a mean that its own group helped to make.
-        cell_sums = np.zeros_like(places)
-        np.add.at(cell_sums, cell, places)
-        others = (sizes[own, None] * means[own] - cell_sums[cell])[judged]
-        others /= (sizes[own] - cell_sizes)[judged, None]
-        scores[judged, own[judged]] = ((held_out[judged] - 0.5 * others) * others).sum(axis=1)
-    rows = judged if judged.any() else ~judged
-    slope = fit_softmax(scores[rows], members[rows])
-    loss = brier_score(slope * scores[rows], members[rows]) if judged.any() else 0.0
-    coef = slope * coef @ means.T
-    return Discriminant(delta, coef, slope * intercept, slope * scores, members, loss)
+    def under(nearness: Nearness) -> Discriminant:
+        weights, intercept = nearness(means)
+        scores = (held_out if judged.any() else fitted) @ weights.T + intercept
+        if judged.any():
+            own_weights, own_intercept = nearness(others)
+            scores[judged, own[judged]] = (held_out[judged] * own_weights).sum(1) + own_intercept
+        rows = judged if judged.any() else ~judged
+        slope = fit_softmax(scores[rows], members[rows])
+        loss = brier_score(slope * scores[rows], members[rows]) if judged.any() else 0.0
+        return Discriminant(
+            delta, slope * coef @ weights.T, slope * intercept, slope * scores, members, loss
+        )
+
+    rules: list[Nearness] = [_by_distance]
+    if len(means) > 2:  # two means have one boundary under both
+        rules.append(partial(_by_angle, centre=means.mean(axis=0)))
+    return min(map(under, rules), key=lambda found: found.loss)
+
+
+def _by_distance(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return means, -0.5 * (means**2).sum(axis=1)
+
+
+def _by_angle(means: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Hard classes have short means, so by distance they take every doubtful row. By angle not."""
+    directions = normalize(means - centre)
+    return directions, -directions @ centre
 
 
 def _expected_places(

@@ -39,10 +39,11 @@ class KDA(ScoreClassifier):
     """Kernel discriminant analysis by spectral regression (Cai, He and Han).
 
     It solves (K + δI) A = Y for responses Y that are constant within a class and sum to zero. With
-    one class a sample, the nearest class mean in the embedding k(x)ᵀA wins; all classes count
-    equally, whatever their size. With a 0/1 matrix of labels, each label has one response and a
-    threshold, and samples rank as they do under kernel ridge regression on centred labels.
-    Probabilities and thresholds are calibrated on leave-one-out scores.
+    one class a sample, the nearest class mean in the embedding k(x)ᵀA wins, by distance or by
+    angle; all classes count equally, whatever their size. With a 0/1 matrix of labels, each label
+    has one response and a threshold, and samples rank as they do under kernel ridge regression on
+    centred labels. Leave-one-out scores choose between distance and angle, and calibrate
+    probabilities and thresholds.
 
     Parameters
     ----------

@@ -29,14 +29,14 @@ def leave_out(
     return result
 
 
-def kda_distances(
+def kda_nearness(
     kernel: np.ndarray,
     labels: np.ndarray,
     delta: float,
     new_rows: np.ndarray,
     half_trust: float = 15,
-) -> np.ndarray:
-    """The squared distances from new samples to each class's mean in the embedding.
+) -> dict[str, np.ndarray]:
+    """How near new samples are to each class's mean in the embedding, by distance and by angle.
 
     A mean blends the class's left-out embeddings with its fitted ones, which are scaled to the size
     of the left-out ones. Every class needs two samples.
@@ -50,4 +50,9 @@ def kda_distances(
     agrees = np.sum(left_out * fitted, axis=1, keepdims=True) > 0
     trust = agrees * (sizes - 1) / (sizes - 1 + half_trust)
     means = trust * left_out + (1 - trust) * scale * fitted
-    return ((regress(kernel, responses, delta, new_rows)[:, None] - means) ** 2).sum(axis=2)
+    new = regress(kernel, responses, delta, new_rows)
+    spokes = means - means.mean(axis=0)
+    return {
+        "distance": -((new[:, None] - means) ** 2).sum(axis=2),
+        "angle": (new - means.mean(axis=0)) @ spokes.T / np.linalg.norm(spokes, axis=1),
+    }
