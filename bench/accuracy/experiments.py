@@ -69,7 +69,7 @@ ALPHA = {"coder.alpha": [0.15, 0.3, 0.5]}
 SIFT = {"extractor.smoothing": [0.04, 0.08]}, {"extractor.contrast_threshold": [0.002, 0.005]}
 CODERS = {
     "SC": ({"coder.alpha": 0.5}, {"coder.alpha": [0.3, 0.7]}),
-    "LcSA": ({"coder.type": "LcSA"}, {"coder.n_neighbors": [5, 10]}),
+    "LcSA": ({"coder.type": "LcSA"}, {"coder.n_neighbors": [5, 10, 20]}),
     "LLC": ({"coder.type": "LLC"}, {"coder.n_neighbors": [5, 10]}),
     "SA": ({"coder.type": "SoftAssignment", "encoder.output": "dense"}, {}),
 }
@@ -92,8 +92,8 @@ def coders(
 
 
 def caltech() -> dict[str, dict[str, Method]]:
-    spm = coders(SPM, (MAX, *top(3, 1, 1.8, 3)))
-    return {"SCC": coders({}, (MAX, *top(15, 1, 2, 4, 8)), like=spm["LcSA"]), "SPM": spm}
+    spm = coders(SPM, (MAX, *top(3, 1, 1.8, 2.4, 3)))
+    return {"SCC": coders({}, (MAX, *top(15, 1, 2, 3, 4, 6, 8)), like=spm["LcSA"]), "SPM": spm}
 
 
 def table_3() -> Table:

@@ -132,7 +132,7 @@ class Multilabel(Protocol):
         return Plan(data, {None: splits}, np.sort(pinned), np.sort(pinned), note)
 
 
-FLOWERS = Flowers(tune_per_class=30)
+FLOWERS = Flowers(tune_per_class=40)
 MULTILABEL = Multilabel(n_splits=5)
 
 
