@@ -84,6 +84,13 @@ def test_leave_one_out_chooses_between_distance_and_angle(rng, places, rule):
     assert rules_followed(X, y, X[::7], "linear", 100) == [rule]
 
 
+def test_a_lone_sample_keeps_its_class_between_two_others():
+    rng, places = np.random.default_rng(24), np.array([[0, 0], [12, 0], [4, 0]])
+    y = np.repeat([0, 1, 2], [20, 20, 1])
+    model = KDA().fit(places[y] + 0.5 * rng.normal(size=(41, 2)), y)
+    assert np.mean(model.predict(places[2] + 0.5 * rng.normal(size=(100, 2))) == 2) > 0.8
+
+
 def test_labels_rank_as_kernel_ridge_regression_on_centred_labels(rng):
     X, Y = tagged(rng, 160)
     model = KDA(delta=50.0).fit(X[:120], Y[:120], label_names=list("abcd"))

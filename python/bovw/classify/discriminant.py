@@ -202,7 +202,8 @@ def _nearest_mean(
         )
 
     rules: list[Nearness] = [_by_distance]
-    if len(means) > 2:  # two means have one boundary under both
+    # Two means have one boundary under both. Harm to a class that is not judged would go unseen.
+    if len(means) > 2 and judged.all():
         rules.append(partial(_by_angle, centre=means.mean(axis=0)))
     return min(map(under, rules), key=lambda found: found.loss)
 
