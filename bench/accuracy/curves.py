@@ -29,6 +29,7 @@ AXES = {
     "vocabulary": "words",
     "dilation": "dilation",
 }
+COLOURS = {"SC": "C3", "LLC": "C4", "LcSA": "C9", "SA": "C5"}  # the same in every panel
 SIZES = 128, 512, 1024, 4096
 FEWER = {"coder.vocabulary": 1024}
 
@@ -51,7 +52,7 @@ def pooling_curves(
         ("MaxExp", "n_bar", counts, {}),
         ("AxMin", "beta", counts, {}),
         ("Gamma", "gamma", (0.15, 0.32, 0.5), {}),
-        (f"AxMin@{n}", "beta", (1, n / 2, n), {"top_n": n}),
+        (f"AxMin@{n}", "beta", sorted({1, 3, n / 2, n}), {"top_n": n}),
         ("Avg@n", "top_n", (1, 3, 7, 15), {}),  # at 1 it is Max
     ]:
         kind = name.partition("@")[0]
@@ -66,9 +67,9 @@ def curves() -> Table:
     )
     lcsa = spm["LcSA"]
     plain = Method("small-data", WHOLE | FEWER | CODERS["LcSA"][0] | {"pooling": MAX}, like=lcsa)
-    cells = [*pooling_curves("7, no layout", "LcSA", plain, 15, (500, 2000, 8000))]
+    cells = [*pooling_curves("7, no layout", "LcSA", plain, 15, (125, 500, 2000, 8000))]
     for name in ("SC", "LLC", "LcSA"):
-        cells += pooling_curves("9, coordinates", name, scc[name], 15, (1000, 3000, 9000))
+        cells += pooling_curves("9, coordinates", name, scc[name], 15, (100, 300, 1000, 3000, 9000))
     for name in ("SC", "LLC", "LcSA"):
         cells += pooling_curves("10 and 11, pyramid", name, spm[name], 3, (100, 500, 3000))
     # Soft assignment's signatures are dense, so each point costs gigabytes of disk.
@@ -115,7 +116,8 @@ def plot(rows: list[dict[str, Any]], path: Path) -> None:
         for line in grouped(panel, lambda row: row["row"]):
             x = [float(row["column"].partition("=")[2]) for row in line]
             title, _, name = line[0]["row"].partition(": ")
-            axes.plot(x, [row["mean"] for row in line], "o-", markersize=4, label=name)
+            y = [row["mean"] for row in line]
+            axes.plot(x, y, "o-", markersize=4, label=name, color=COLOURS.get(name))
         if "quantisation_error" in line[0]:
             errors = axes.twinx()
             errors.plot(x, [row["quantisation_error"] for row in line], "--", color="grey")
@@ -126,5 +128,6 @@ def plot(rows: list[dict[str, Any]], path: Path) -> None:
         axes.set_title(f"Fig. {title}", fontsize=10)
         axes.set_xlabel(AXES[line[0]["column"].partition("=")[0]])
         axes.set_ylabel("" if index % N_COLUMNS else "accuracy, %")
-        axes.legend(fontsize=8, frameon=False)
+        if index % N_COLUMNS == 0 or name not in COLOURS:
+            axes.legend(fontsize=8, frameon=False)
     figure.savefig(path, dpi=80)
