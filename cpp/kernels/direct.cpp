@@ -29,6 +29,8 @@ void sum_terms(const Signatures& owner, const float* const* x, const float* y, I
     BOVW_UNROLL
     for (int c = 0; c < kChains; ++c) {
       values[c] = load(x[c] + d);
+      // Narrower vectors are faster without this.
+      if constexpr (kLanes == 16) Eigen::internal::prefetch(x[c] + d + 256);
       sums[c] += Terms::direct(values[c], other);
       squares[c] += values[c] * values[c];
     }
