@@ -25,7 +25,8 @@ REDUCTION_GAP = 2
 _DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
 _QUARTER_TURNS = (5, 6, 7, 8)
 _PHOTOMETRIC = ExifTags.Base.PhotometricInterpretation
-# Pillow scales the pixels of these to 8 bits, but not the grey that stands for transparent.
+# Pillow scales the pixels of these to 8 bits; older versions leave out the grey that stands for
+# transparent. One that is scaled already would pass 255.
 _SMALL_GREYS = {"L;2": 85, "L;4": 17}
 # libtiff hands over samples in the machine's byte order, whatever the file's.
 _AS_NATIVE = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
@@ -101,7 +102,9 @@ def decode_file(path: str | os.PathLike[str], resizing: Resizing) -> tuple[np.nd
         if (factor := _reduction(size, target)) > 1:
             image.draft(None, (image.width // factor, image.height // factor))
         if layout in _SMALL_GREYS and "transparency" in image.info:
-            image.info["transparency"] *= _SMALL_GREYS[layout]
+            key = image.info["transparency"] * _SMALL_GREYS[layout]
+            if key <= 255:
+                image.info["transparency"] = key
         ImageOps.exif_transpose(image, in_place=True)
         if layout in _LOW_BYTES:
             pixels = np.asarray(image).astype(np.uint16) << 8 | _low_bytes(path, layout)
